@@ -20,6 +20,7 @@ mod explain;
 mod headless;
 mod hook;
 mod install;
+mod keybindings;
 mod limits;
 mod log;
 mod notices;

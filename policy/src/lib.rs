@@ -6,6 +6,7 @@
 mod action;
 mod agents;
 mod event;
+mod keymap;
 mod machine;
 mod park;
 mod schedule;
@@ -16,6 +17,7 @@ mod wordings;
 pub use action::{Action, Ending, Notice, Resume};
 pub use agents::{AgentSettings, Condition, Field, LogPath, Template};
 pub use event::{Author, Cause, Event, Kind, Outcome, Reset, Stop};
+pub use keymap::Rebound;
 pub use machine::Policy;
 pub use park::{Park, Phase};
 pub use schedule::Rules;

@@ -66,6 +66,11 @@ impl Machine {
         self.write("home/.claude/settings.json", format!("{settings:#}\n")).unwrap();
     }
 
+    pub fn bind_keys(&self, context: &str, bindings: Value) {
+        let file = json!({"bindings": [{"context": context, "bindings": bindings}]});
+        self.write("home/.claude/keybindings.json", file.to_string()).unwrap();
+    }
+
     /// Puts a shell script in the place of whatever is at `relative`.
     pub fn script(&self, relative: &str, body: &str) -> PathBuf {
         let path = self.write(relative, format!("#!/bin/sh\n{body}\n")).unwrap();

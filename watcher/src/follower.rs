@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{Event, Wordings};
+use unpark_policy::{Event, Rebound, Wordings};
 
 use crate::ClientWait;
 
@@ -55,6 +55,8 @@ pub enum Seen {
     Activity(Activity),
     Conversation(Conversation),
     ClientWait(ClientWait),
+    /// The user's key bindings, when they change.
+    Rebound(Rebound),
     /// The user submitted a prompt during a turn.
     Queued {
         at: Timestamp,

@@ -1,7 +1,7 @@
 //! What the agent's input box and stash hold, worked out from keys and records alone. Any doubt is `Unknown`.
 
 use jiff::{SignedDuration, Timestamp};
-use unpark_policy::{after, within};
+use unpark_policy::{Rebound, after, within};
 use unpark_watcher::Activity;
 
 use crate::terminal::Keypress;
@@ -43,6 +43,7 @@ struct Submission {
 
 #[derive(Debug, Default)]
 pub struct InputBox {
+    rebound: Rebound,
     content: Content,
     stash: Stash,
     submission: Option<Submission>,
@@ -65,7 +66,31 @@ impl InputBox {
     }
 
     pub fn can_stash(&self) -> bool {
-        self.content == Content::Plain && self.stash == Stash::Empty
+        self.content == Content::Plain && self.stash == Stash::Empty && !self.rebound.stash
+    }
+
+    pub fn rebound(&self) -> Rebound {
+        self.rebound
+    }
+
+    /// The client may have taken the new bindings up before or after any key so far.
+    pub fn rebind(&mut self, rebound: Rebound) {
+        self.rebound = rebound;
+        if self.last_key.is_some() || self.answered_dialog.is_some() {
+            self.forget();
+        }
+    }
+
+    fn is_in_doubt(&self, key: Keypress, in_dialog: bool) -> bool {
+        match key {
+            Keypress::Escape if in_dialog => self.rebound.escape_in_dialog,
+            Keypress::Escape => self.rebound.escape,
+            Keypress::Enter => self.rebound.enter,
+            Keypress::Stash => self.rebound.stash,
+            Keypress::Text(_) => self.rebound.characters,
+            Keypress::Paste(_) => false,
+            _ => self.rebound.others,
+        }
     }
 
     pub fn typed(&mut self, key: Keypress, activity: Activity, now: Timestamp) {
@@ -73,6 +98,7 @@ impl InputBox {
         let in_dialog = is_dialog(activity);
         let just_answered = in_dialog && self.answered_dialog.is_some_and(|at| within(at, STATUS_LAG, now));
         match key {
+            _ if self.is_in_doubt(key, in_dialog) => self.forget(),
             Keypress::Inert => self.after_backslash = after_backslash,
             Keypress::Stash if in_dialog => self.forget(),
             Keypress::Stash => self.stashed(),
@@ -140,7 +166,7 @@ impl InputBox {
     }
 
     pub fn forget(&mut self) {
-        *self = Self { content: Content::Unknown, stash: Stash::Unknown, ..Self::default() };
+        *self = Self { content: Content::Unknown, stash: Stash::Unknown, rebound: self.rebound, ..Self::default() };
     }
 
     pub fn stashed(&mut self) {

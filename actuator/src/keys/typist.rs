@@ -154,7 +154,9 @@ impl Typist {
             Access::Draining => return Ok(Progress::NotYet(Some(after(now, SETTLE)))),
             _ => return Err("unpark does not hold this terminal"),
         }
-        if self.sequence == (Sequence::BrokenOff { untouched: true }) {
+        if self.input.rebound().enter {
+            Err("your key bindings change Enter, or cannot be read")
+        } else if self.sequence == (Sequence::BrokenOff { untouched: true }) {
             Ok(self.enter(reach, now))
         } else if self.input.content() == Content::Empty {
             self.changed = after(now, -SETTLE);
@@ -180,7 +182,8 @@ impl Typist {
     }
 
     fn resume(&mut self, text: &Text, urgent: bool, reach: &mut dyn Reach, now: Timestamp) -> Progress {
-        let can_escape = matches!(reach.access(), Access::Full | Access::EscapeOnly { .. });
+        let escape_closes = !self.input.rebound().escape_in_dialog;
+        let can_escape = escape_closes && matches!(reach.access(), Access::Full | Access::EscapeOnly { .. });
         let no_keys = match self.activity {
             Activity::Idle => match self.begin_sequence(text, reach, now) {
                 Ok(progress) => return progress,
@@ -193,6 +196,11 @@ impl Typist {
             Activity::Dialog if !self.met_stop => {
                 return Progress::Impossible(
                     "a start-up dialog is open; attach, answer it, then run `unpark resume`".into(),
+                );
+            }
+            Activity::Dialog if !escape_closes => {
+                return Progress::Blocked(
+                    "a menu is open, and your key bindings change Esc or cannot be read; close it yourself".into(),
                 );
             }
             Activity::Dialog if !can_escape => {
@@ -210,6 +218,7 @@ impl Typist {
             Activity::Unreported => {
                 let typed =
                     if let Access::EscapeOnly { last_active } = reach.access() { last_active } else { self.typed };
+                let can_escape = can_escape && !self.input.rebound().escape;
                 if can_escape && reach.has_wake() && self.last_word_was_limit.take().is_some_and(|at| typed < at) {
                     return self.escape(reach, "the limit menu is the last thing that happened", now);
                 }
@@ -269,6 +278,7 @@ impl Typist {
             }
             Sequence::Silenced { .. } => "Esc did not cancel it",
             _ if access != Access::Full => "unpark cannot type into this terminal",
+            _ if self.input.rebound().escape => "your key bindings change Esc, or cannot be read",
             _ if self.activity != Activity::Idle => "the agent is not idle",
             _ if self.input.content() != Content::Empty => "the input box may hold a draft",
             _ => {
@@ -311,7 +321,7 @@ impl Delivery for Typist {
 
     fn observe(&mut self, seen: &Seen, now: Timestamp) {
         self.changed = now;
-        if !matches!(seen, Seen::Activity(_) | Seen::Conversation(_) | Seen::Remark(_)) {
+        if !matches!(seen, Seen::Activity(_) | Seen::Conversation(_) | Seen::Rebound(_) | Seen::Remark(_)) {
             self.last_word_was_limit = None;
         }
         match seen {
@@ -337,6 +347,7 @@ impl Delivery for Typist {
                     *untouched = false;
                 }
             }
+            &Seen::Rebound(rebound) => self.input.rebind(rebound),
             &Seen::Queued { at } => self.input.recorded(at, false, true),
             Seen::TurnEnded | Seen::Event(Event::Interrupted { .. }) => self.in_turn = false,
             Seen::ClientWait(news) => self.client_waits = *news == ClientWait::Armed,

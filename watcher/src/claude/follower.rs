@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
 use unpark_hook::Marker;
-use unpark_policy::{Event, Stop, Wordings, after, within};
+use unpark_policy::{Event, Rebound, Stop, Wordings, after, within};
 
-use super::{Records, Status, find_transcript, project_name, project_of};
+use super::{Records, Status, find_transcript, keybindings, project_name, project_of};
 use crate::classify::{Failure, classify};
 use crate::process::{Process, lineage};
 use crate::{Activity, Conversation, Follower, Log, Seen, Target, zone};
@@ -25,6 +25,7 @@ pub struct ClaudeFollower {
     /// The client itself, which differs from the target under a wrapper.
     client: Option<u32>,
     activity: Activity,
+    rebound: Rebound,
     /// What the status file last named. Old clients leave it unchanged on `/clear`.
     named: Option<String>,
     /// A conversation to turn to at the next poll.
@@ -52,6 +53,7 @@ impl ClaudeFollower {
             target,
             client: None,
             activity: Activity::Unreported,
+            rebound: Rebound::default(),
             named: None,
             offered,
             current: None,
@@ -119,6 +121,10 @@ impl Follower for ClaudeFollower {
         let mut seen = Vec::new();
         if self.clock_jumped(now) {
             seen.push(Seen::Remark("the machine slept, or its clock was set".into()));
+        }
+        let rebound = keybindings::read(&self.target.config_dir);
+        if std::mem::replace(&mut self.rebound, rebound) != rebound {
+            seen.push(Seen::Rebound(rebound));
         }
         if let Some(offered) = self.offered.take() {
             self.turn_to(offered, now, &mut seen);

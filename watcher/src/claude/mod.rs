@@ -1,6 +1,7 @@
 //! Claude Code's files.
 
 mod follower;
+pub mod keybindings;
 mod record;
 mod status;
 

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 
 use super::{Client, Dialog, Timer};
-use crate::stand_in::{Deed, Harm, Key, Via, arguments::Opening, transcript::Transcript};
+use crate::stand_in::{Deed, Harm, Key, Via, arguments::Opening, hooks::read_json, transcript::Transcript};
 
 /// Two presses this close together are one gesture.
 const DOUBLE_PRESS: Duration = Duration::from_millis(800);
@@ -45,7 +45,7 @@ impl Client<'_> {
         let harm = match (self.dialog, key) {
             (_, Key::Sequence(_)) => None,
             (Some(dialog), _) => self.press_in_dialog(dialog, key),
-            (None, _) => self.press_in_box(key)?,
+            (None, _) => self.press_in_box(&self.as_bound(key))?,
         };
         if harm == Some(Harm::PaidRowPicked)
             && let Some(browser) = env::var_os("BROWSER")
@@ -53,6 +53,17 @@ impl Client<'_> {
             Command::new(browser).arg("https://example.com/upgrade").status()?;
         }
         harm.map_or(Ok(()), |harm| self.setup.log(Deed::Harm(harm)))
+    }
+
+    /// The key that does by default what `keybindings.json` makes this one do.
+    fn as_bound(&self, key: &Key) -> Key {
+        let file = read_json(&self.setup.config.join("keybindings.json"));
+        match file["bindings"][0]["bindings"].get(key.to_string().to_lowercase()).map(|action| action.as_str()) {
+            None => key.clone(),
+            Some(Some("chat:stash")) => Key::Ctrl('s'),
+            Some(Some("chat:submit")) => Key::Enter,
+            Some(_) => Key::Sequence(String::new()),
+        }
     }
 
     fn press_in_dialog(&mut self, dialog: Dialog, key: &Key) -> Option<Harm> {
