@@ -35,6 +35,8 @@ pub struct Conditions {
     pub until: Option<Timestamp>,
     /// How long every answer takes.
     pub delay: Duration,
+    /// The stand-in's model calls a tool before it answers, and the tool runs this long.
+    pub tool: Option<Duration>,
 }
 
 impl Conditions {

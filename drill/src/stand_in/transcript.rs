@@ -106,6 +106,17 @@ impl<'a> Transcript<'a> {
         self.add(json!({"type": "assistant", "message": message("stand-in", "end_turn", text)}))
     }
 
+    pub fn tool_call(&mut self) {
+        let mut call = message("stand-in", "tool_use", "");
+        call["content"] = json!([{"type": "tool_use", "id": "tool-1", "name": "Bash", "input": {"command": "make"}}]);
+        self.add(json!({"type": "assistant", "message": call}));
+    }
+
+    pub fn tool_result(&mut self) {
+        let result = json!([{"type": "tool_result", "tool_use_id": "tool-1", "content": "made"}]);
+        self.user(result, json!({"toolUseResult": {"stdout": "made"}}));
+    }
+
     pub fn failure(&mut self, failure: &Failure) -> Value {
         let mut record = json!({
             "type": "assistant", "message": message("<synthetic>", "stop_sequence", &failure.text),

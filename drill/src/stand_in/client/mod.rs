@@ -44,6 +44,7 @@ enum Input {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Timer {
     Reply,
+    ToolEnds,
     Flush,
     Settle { failed: bool, menu: bool },
     OwnWait,
@@ -69,6 +70,7 @@ enum Dialog {
 struct Turn {
     prompt: String,
     began: Instant,
+    called_tool: bool,
 }
 
 struct Client<'a> {
@@ -187,6 +189,7 @@ impl Client<'_> {
             }
             Input::Wake(prompt) => self.queue.push_back((prompt, Via::Wake)),
             Input::Timer(Timer::Reply) => self.reply()?,
+            Input::Timer(Timer::ToolEnds) => self.end_tool(),
             Input::Timer(Timer::Flush) => self.transcript.flush()?,
             Input::Timer(Timer::OwnWait) => self.end_own_wait(),
             Input::Timer(Timer::Settle { failed, menu }) => {

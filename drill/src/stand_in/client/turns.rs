@@ -27,7 +27,7 @@ impl Client<'_> {
         self.screen.say(&format!("> {prompt}"))?;
         self.transcript.prompt(&prompt, via);
         self.setup.log(Deed::Turn { prompt: prompt.clone(), via })?;
-        self.turn = Some(Turn { prompt, began: Instant::now() });
+        self.turn = Some(Turn { prompt, began: Instant::now(), called_tool: false });
         self.set(Timer::Reply, Conditions::load(&self.setup.folder).delay.max(QUICKEST_REPLY));
         Ok(())
     }
@@ -35,6 +35,7 @@ impl Client<'_> {
     pub(super) fn interrupt(&mut self) {
         self.turn = None;
         self.unset(Timer::Reply);
+        self.unset(Timer::ToolEnds);
         self.transcript.interruption();
     }
 
@@ -43,7 +44,16 @@ impl Client<'_> {
         // Records of this turn that are still in memory wait for the hooks to get ahead of them.
         self.unset(Timer::Flush);
         let conditions = Conditions::load(&self.setup.folder);
-        let Some(fault) = conditions.fault_now() else { return self.answer(&turn) };
+        let fault = match (conditions.fault_now(), conditions.tool) {
+            (Some(fault), _) => fault,
+            (None, Some(runs_for)) if !turn.called_tool => {
+                self.transcript.tool_call();
+                self.set(Timer::ToolEnds, runs_for);
+                self.turn = Some(Turn { called_tool: true, ..turn });
+                return Ok(());
+            }
+            (None, _) => return self.answer(&turn),
+        };
 
         if *fault == Fault::Cut {
             self.transcript.answer("The first half of an answer");
@@ -59,6 +69,11 @@ impl Client<'_> {
         self.transcript.end_turn(None);
         self.set(Timer::Settle { failed: true, menu }, MENU_LAG);
         Ok(())
+    }
+
+    pub(super) fn end_tool(&mut self) {
+        self.transcript.tool_result();
+        self.set(Timer::Reply, QUICKEST_REPLY);
     }
 
     fn answer(&mut self, turn: &Turn) -> Result<()> {
@@ -138,7 +153,7 @@ impl Client<'_> {
         subagent.flush()?;
         self.transcript.prompt(&prompt, Via::Notification);
         self.setup.log(Deed::Turn { prompt: prompt.clone(), via: Via::Notification })?;
-        self.answer(&Turn { prompt, began: Instant::now() })
+        self.answer(&Turn { prompt, began: Instant::now(), called_tool: false })
     }
 }
 
