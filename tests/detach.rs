@@ -1,5 +1,8 @@
 //! A session outlives its windows.
 
+use rustix::process::Signal;
+use unpark_drill::send_signal;
+
 use crate::support::*;
 
 const DETACH: &str = "\x1c";
@@ -78,6 +81,41 @@ fn attach_repaints_the_scrollback_and_the_modes_at_the_new_size() {
     for undone in ["\x1b[?2004l", "\x1b[?1000l", "\x1b[<1u", "\x1b[>4;0m"] {
         mentions(&output(&second), undone);
     }
+}
+
+#[test]
+fn a_paste_that_its_window_left_open_is_ended() {
+    // The second is cut inside the paste's own end.
+    for (pasted, arrived) in [("half", "half"), ("half\x1b[20", "half^[[20")] {
+        let machine = Machine::new();
+        let script = "stty raw -echo; echo ready; cat -v";
+        let mut first = machine.terminal("unpark", &["run", "--", "sh", "-c", script]).unwrap();
+        shows(&first, "ready");
+        first.press(format!("\x1b[200~{pasted}")).unwrap();
+        shows(&first, arrived);
+        first.hang_up();
+        let mut second = machine.terminal("unpark", &["attach"]).unwrap();
+        shows(&second, "^[[200~half^[[201~");
+        detach(&mut second, DETACH);
+    }
+}
+
+#[test]
+fn a_window_that_stalled_ends_in_the_programs_modes() {
+    let machine = Machine::new();
+    let script = r"printf '\033[>1u\033[?1049h\033[?1000hready'; until [ -e go ]; do sleep 0.05; done
+        seq 500000; printf '\033[?1000l\033[?1049lall done'; touch done; read _";
+    let window = machine.terminal("unpark", &["run", "--", "sh", "-c", script]).unwrap();
+    shows(&window, "ready");
+    send_signal(window.pid(), Signal::STOP).unwrap();
+    machine.write("project/go", "").unwrap();
+    wait_for("the program to go on without its window", || machine.path("project/done").exists());
+    send_signal(window.pid(), Signal::CONT).unwrap();
+    wait_for("the repaint", || output(&window).contains("all done"));
+    let shown = output(&window);
+    let depth = |on: &str, off: &str| shown.matches(on).count() - shown.matches(off).count();
+    let modes = [("\x1b[?1049h", "\x1b[?1049l"), ("\x1b[?1000h", "\x1b[?1000l"), ("\x1b[>1u", "\x1b[<1u")];
+    assert_eq!(modes.map(|(on, off)| depth(on, off)), [0, 0, 1]);
 }
 
 #[test]

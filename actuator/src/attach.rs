@@ -62,8 +62,7 @@ impl Terminal {
 
     /// A terminal that has hung up cannot be restored, and need not be.
     fn restore(&mut self) {
-        let cancel_sequence = if self.scanner.at_boundary() { "" } else { "\x18" };
-        let _ = self.out.write_all((cancel_sequence.to_owned() + &self.modes.undo()).as_bytes());
+        let _ = self.out.write_all(self.modes.undo_after(&self.scanner).as_bytes());
         let _ = tcsetattr(io::stdin(), OptionalActions::Drain, &self.original);
     }
 

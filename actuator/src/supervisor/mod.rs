@@ -57,6 +57,8 @@ pub struct Supervisor {
     scanner: Scanner,
     modes: Modes,
     screen: Screen,
+    /// What undoes the modes that the window was left in when it stalled.
+    undo_stalled: String,
     banner: Banner,
     control: Control,
     /// The command, if it reopened a conversation.
@@ -82,6 +84,7 @@ impl Supervisor {
             scanner: Scanner::default(),
             modes: Modes::default(),
             screen: Screen::new(size),
+            undo_stalled: String::new(),
             banner: Banner::default(),
             control,
             reopened_with: None,

@@ -95,7 +95,8 @@ impl Supervisor {
                 self.banner.new_window();
                 self.pty.signal(Signal::CONT);
             }
-            Heard::Recovered => self.repaint(),
+            Heard::Stalled => self.undo_stalled = self.modes.undo_after(&self.scanner),
+            Heard::Recovered => self.repaint(&self.undo_stalled.clone()),
             Heard::Closed => self.detach("the window closed"),
             Heard::Room => {}
         }
@@ -125,9 +126,10 @@ impl Supervisor {
         }
     }
 
-    fn repaint(&mut self) {
+    /// `undo` first takes the window back to a terminal's defaults.
+    fn repaint(&mut self, undo: &str) {
         if let Some(window) = &mut self.window {
-            window.show(self.screen.repaint(&self.modes).as_bytes());
+            window.show((undo.to_owned() + &self.screen.repaint(&self.modes)).as_bytes());
             self.banner.new_window();
             self.show_banner();
         }
@@ -140,11 +142,12 @@ impl Supervisor {
         (self.keeper.record.attached, self.keeper.record.pane) = (true, pane);
         self.keeper.note("attached", "a window attached");
         self.resize(size);
-        self.repaint();
+        self.repaint("");
     }
 
     fn detach(&mut self, why: &str) {
         let Some(mut window) = self.window.take() else { return };
+        self.pty.write(self.input.reset());
         window.show(self.banner.withdraw().as_bytes());
         (self.keeper.record.attached, self.keeper.record.pane) = (false, None);
         self.keeper.note("detached", why);

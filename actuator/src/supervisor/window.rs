@@ -19,6 +19,8 @@ pub enum Heard {
     Message(FromWindow),
     /// It has made room for more output.
     Room,
+    /// It takes nothing, and gets no more output for now.
+    Stalled,
     /// It missed output while it was stalled, and is ready again.
     Recovered,
     Closed,
@@ -94,7 +96,10 @@ impl Window {
                     }
                 }
                 _ = self.stream.writable(), if !self.queue.is_empty() => self.flush(),
-                () = async { tokio::time::sleep_until(stall).await }, if full => self.stalled = true,
+                () = async { tokio::time::sleep_until(stall).await }, if full => {
+                    self.stalled = true;
+                    return Heard::Stalled;
+                }
                 else => std::future::pending().await,
             }
             if full && self.has_room() {

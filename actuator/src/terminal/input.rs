@@ -100,6 +100,14 @@ impl InputReader {
         input
     }
 
+    /// Forgets what a window that has gone left unfinished, and gives the bytes that end its paste.
+    pub fn reset(&mut self) -> &'static [u8] {
+        match std::mem::take(&mut self.state) {
+            State::Paste { end_matched, .. } => &PASTE_END[end_matched..],
+            _ => &[],
+        }
+    }
+
     fn advance(&mut self, byte: u8) -> Option<Token> {
         let (state, token) = match (std::mem::take(&mut self.state), byte) {
             (State::Paste { begun, end_matched }, _) => return self.in_paste(begun, end_matched, byte),

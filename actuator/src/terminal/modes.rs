@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::Piece;
+use super::output::{Piece, Scanner};
 
 /// Cursor keys, the mouse and its encodings, focus, paste, and colour-scheme and size reports.
 const OFF_BY_DEFAULT: [u16; 14] = [1, 9, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 2004, 2026, 2031, 2048];
@@ -78,12 +78,13 @@ impl Modes {
         push(&self.kitty[0]) + &screen + &self.switches(true)
     }
 
-    /// Takes a terminal from these modes to its defaults.
-    pub fn undo(&self) -> String {
+    /// Takes a terminal that has been shown what `scanner` has from these modes to its defaults.
+    pub fn undo_after(&self, scanner: &Scanner) -> String {
+        let cancel_sequence = if scanner.at_boundary() { "" } else { "\x18" };
         let pop = |stack: &[u16]| if stack.is_empty() { String::new() } else { format!("\x1b[<{}u", stack.len()) };
         let screen = if self.alternate_screen { pop(&self.kitty[1]) + "\x1b[?1049l" } else { String::new() };
         let region = if self.scroll_region { "\x1b7\x1b[r\x1b8" } else { "" };
-        self.switches(false) + region + &screen + &pop(&self.kitty[0])
+        cancel_sequence.to_owned() + &self.switches(false) + region + &screen + &pop(&self.kitty[0])
     }
 
     fn switches(&self, apply: bool) -> String {
@@ -111,7 +112,6 @@ fn numbers(parameters: &[u8]) -> impl Iterator<Item = u16> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::terminal::Scanner;
 
     fn after(output: &str) -> Modes {
         let (mut scanner, mut modes) = (Scanner::default(), Modes::default());
@@ -125,6 +125,6 @@ mod tests {
             "\x1b[?2004;1004h\x1b[?25l\x1b[>1u\x1b[>4;2m\x1b[5 q\x1b=\x1b[?1049h\x1b[>5u\x1b[?1000h\x1b[?1000l";
         let modes = after(output);
         assert_eq!(modes.apply(), "\x1b[>1u\x1b[?1049h\x1b[>5u\x1b[?25l\x1b[?1004h\x1b[?2004h\x1b=\x1b[>4;2m\x1b[5 q");
-        assert_eq!(after(&(output.to_owned() + &modes.undo())), Modes::default());
+        assert_eq!(after(&(output.to_owned() + &modes.undo_after(&Scanner::default()))), Modes::default());
     }
 }
