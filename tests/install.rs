@@ -69,12 +69,22 @@ fn the_folder_is_the_argument_or_else_the_one_in_the_environment() {
     let mut machine = Machine::bare();
     let from_environment = machine.path("home/work");
     machine.set_env("CLAUDE_CONFIG_DIR", from_environment);
+    fs::create_dir(machine.path("project/given")).unwrap();
     machine.succeeds(&["install-hook", "given"]);
     assert!(read(&machine, "project/given/settings.json").contains("StopFailure"));
     assert!(!machine.path("home/work").exists());
     machine.succeeds(&["install-hook"]);
     assert!(read(&machine, "home/work/settings.json").contains("StopFailure"));
     assert!(!machine.path(SETTINGS).exists());
+}
+
+#[test]
+fn a_folder_that_is_named_and_not_there_is_refused_and_not_made() {
+    let machine = Machine::bare();
+    let output = machine.unpark(&["install-hook", ".cluade"]).unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    mentions(&said(&output), "there is no folder .cluade");
+    assert!(!machine.path("project/.cluade").exists());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use unpark_actuator::store::Store;
 use unpark_installer::hooks::{self, Installed, Programs};
 use unpark_watcher::claude;
@@ -10,6 +10,9 @@ use unpark_watcher::claude;
 use crate::installation;
 
 pub fn install(dir: Option<PathBuf>, no_wake: bool) -> Result<()> {
+    if let Some(dir) = dir.as_ref().filter(|dir| !dir.is_dir()) {
+        bail!("there is no folder {}; check the name, or make the folder first", dir.display());
+    }
     let dir = config_dir(dir)?;
     let mut programs = programs()?;
     if no_wake {
