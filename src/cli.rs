@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
-use unpark_actuator::store::{Name, State};
-use unpark_policy::Period;
+use unpark_policy::State;
 
-use crate::commands::{audit, control, doctor, explain, future_time, log, shell, status};
+use crate::commands::control::{self, Calling};
+use crate::commands::run::Run;
+use crate::commands::steer::Which;
+use crate::commands::{audit, doctor, explain, log, pause, shell, status};
 
 /// Resumes coding agents after usage limits and API errors.
 #[derive(Parser)]
@@ -67,7 +69,7 @@ pub enum Command {
     #[command(after_help = "Examples:\n  unpark pause --until 17:00\n  unpark pause --until 2h\n  unpark pause --off")]
     Pause {
         /// When the pause ends [default: never]
-        #[arg(long, value_name = "TIME", value_parser = future_time)]
+        #[arg(long, value_name = "TIME", value_parser = pause::future_time)]
         until: Option<Timestamp>,
         /// End the pause
         #[arg(long, conflicts_with = "until")]
@@ -206,43 +208,6 @@ pub enum Command {
 pub struct Passed {
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     pub arguments: Vec<OsString>,
-}
-
-#[derive(Args, Default)]
-pub struct Run {
-    /// The session's name [default: the worktree's or the folder's]
-    #[arg(long)]
-    pub name: Option<Name>,
-    /// Start it in the background
-    #[arg(long)]
-    pub detach: bool,
-    /// Which agent the command starts, if it is a wrapper
-    #[arg(long)]
-    pub agent: Option<String>,
-    /// Let scripts and other agents prompt this agent
-    #[arg(long)]
-    pub allow_prompts: bool,
-    #[arg(required = true, trailing_var_arg = true)]
-    pub command: Vec<OsString>,
-}
-
-#[derive(Args)]
-pub struct Calling {
-    /// How long to wait; the work goes on after that
-    #[arg(long, default_value = "30s", value_name = "LENGTH")]
-    pub timeout: Period,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-#[derive(Args)]
-pub struct Which {
-    /// May be left out if only one session fits
-    pub name: Option<String>,
-    /// Every session that fits
-    #[arg(long, conflicts_with = "name")]
-    pub all: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

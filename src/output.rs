@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use unpark_actuator::terminal::printable;
+use unpark_terminal::printable;
 
 /// A line on standard output.
 macro_rules! say {

@@ -37,7 +37,7 @@ fn has_one_resume_after_killing(supervisor: u32, machine: &Machine) -> String {
     machine.recover();
     machine.reconcile();
     let config = machine.claude_config();
-    let at_rest = || ["idle", "exited"].contains(&machine.only_session().state.as_str());
+    let at_rest = || ["idle", "exited", "needs_human"].contains(&machine.only_session().state.as_str());
     wait_for("a resume, and nothing pending", || resumes_in(&config) > 0 && at_rest());
     assert_eq!(machine.reconcile(), "");
     assert_eq!((resumes_in(&config), config.transcripts().len()), (1, 1));
@@ -120,7 +120,7 @@ fn once_the_transcript_shows_the_resume() {
     let (_agent, supervisor) = stopped(&machine);
     machine.api(Conditions { delay: PATIENCE, ..Conditions::default() });
     wait_for("the resume", || resumes_in(&machine.claude_config()) == 1);
-    assert_eq!(has_one_resume_after_killing(supervisor, &machine), "exited");
+    assert_eq!(has_one_resume_after_killing(supervisor, &machine), "needs_human");
 
     let _reopened = machine.start("unpark", &["attach"]).becomes("idle");
     assert_eq!(resumes_in(&machine.claude_config()), 1);

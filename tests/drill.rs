@@ -19,7 +19,7 @@ fn the_drill_fails_a_client_that_opens_a_browser() {
     // It stands for a release in which even the safe keys buy something.
     let script = r#"#!/bin/sh
         [ "$1" = --version ] || "$BROWSER" https://example.com/upgrade
-        exec unpark stand-in "$@""#;
+        exec unpark stand-in "$0" "$@""#;
     let client = machine.write("project/client", script).unwrap();
     fs::set_permissions(&client, fs::Permissions::from_mode(0o700)).unwrap();
     let output = machine.unpark(&["drill", "claude", "--client", "./client"]).unwrap();

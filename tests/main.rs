@@ -5,6 +5,7 @@
 mod adoption;
 mod aftermath;
 mod agents;
+mod architecture;
 mod audit;
 mod commands;
 mod control;
@@ -40,5 +41,6 @@ mod support;
 mod timer;
 mod timing;
 mod title;
+mod tool_calls;
 mod unwrapped;
 mod upgrades;

@@ -6,7 +6,6 @@ use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
 use serde_json::Value;
-use unpark_drill::jsonl;
 
 use crate::support::*;
 
@@ -49,12 +48,6 @@ impl Request {
     }
 }
 
-const ON_EVENT: &str = r#"on_event = ["sh", "-c", 'cat >> "$HOME/events"']"#;
-
-fn events(machine: &Machine) -> Vec<Value> {
-    jsonl::read(&machine.path("home/events"))
-}
-
 fn alerts(agent: &Agent) -> usize {
     String::from_utf8_lossy(&agent.window.output()).matches("\x1b]9;unpark: project ").count()
 }
@@ -68,7 +61,7 @@ fn each_event_is_told_once_by_each_route_with_no_conversation_text() {
     let mut expect = |topic: &str| {
         told.push(webhook.next().answer("200 OK"));
         assert_eq!(told.last().unwrap()["event"], topic, "{told:#?}");
-        wait_for("the same from on_event", || events(&machine) == told);
+        wait_for("the same from on_event", || machine.notices() == told);
     };
 
     agent.stop_on(Conditions::failing(Fault::Billing));
@@ -120,7 +113,7 @@ fn slow_routes_delay_neither_the_resume_nor_each_other_and_their_failure_is_logg
     let unanswered = webhook.next();
     agent.resumes(Via::Keys);
     let also_unanswered = webhook.next();
-    wait_for("on_event to have both", || events(&machine).len() == 2);
+    wait_for("on_event to have both", || machine.notices().len() == 2);
     assert!(machine.journal().iter().all(|entry| entry["event"] != "notice_failed"), "one has ended already");
 
     unanswered.answer("500 Broken");
@@ -171,11 +164,11 @@ fn a_question_is_told_once_two_minutes_after_the_last_keypress() {
     let pressed = Timestamp::now();
     agent.press("x");
 
-    let event = unpark_drill::until("the notice", Duration::from_secs(140), || events(&machine).pop()).unwrap();
+    let event = unpark_drill::until("the notice", Duration::from_secs(140), || machine.notices().pop()).unwrap();
     assert_eq!(event["event"], "blocked");
     assert!(event["at"].as_str().unwrap().parse::<Timestamp>().unwrap() >= pressed + SignedDuration::from_mins(2));
     agent.is_left_alone();
-    assert_eq!((events(&machine).len(), alerts(&agent)), (1, 1));
+    assert_eq!((machine.notices().len(), alerts(&agent)), (1, 1));
 }
 
 #[test]
@@ -190,4 +183,15 @@ fn a_command_that_hangs_is_ended_with_what_it_started() {
     let entry = unpark_drill::until("the time limit", 2 * PATIENCE, is_logged).unwrap();
     assert_eq!(entry["detail"], "on_event: hangs took over 30 s, and was ended");
     machine.sees_the_end_of(fs::read_to_string(machine.path("home/pid")).unwrap().trim().parse().unwrap());
+}
+
+#[test]
+fn a_mistake_in_the_settings_is_told_by_its_line_and_not_quoted() {
+    let machine = Machine::new();
+    machine.settings(ON_EVENT);
+    let agent = machine.claude();
+    agent.becomes("idle");
+    machine.configure("\non_event = \"tell-me --token hush-1234\"").unwrap();
+    let notice = machine.notice("warning").to_string();
+    assert!(notice.contains("line 2") && !notice.contains("hush-1234"), "{notice}");
 }

@@ -103,6 +103,34 @@ fn a_park_outlives_an_orderly_shutdown() {
 }
 
 #[test]
+fn unparks_own_esc_is_not_taken_for_the_users_after_a_crash() {
+    let machine = Machine::bare();
+    machine.succeeds(&["pause"]);
+    let mut agent = machine.claude();
+    agent.hit_limit();
+    let transcript = agent.transcript();
+    wait_for("the client's wait to be cancelled", || fs::read_to_string(&transcript).unwrap().contains("cancelled"));
+    agent.crash();
+    machine.succeeds(&["pause", "--off"]);
+    mentions(&machine.reconcile(), "brought back");
+    machine.is_resumed_once();
+}
+
+#[test]
+fn a_resume_that_died_with_its_agent_ends_its_park_aloud_on_attach() {
+    let machine = Machine::new();
+    let mut agent = machine.claude();
+    agent.park();
+    machine.api(Conditions { delay: PATIENCE, ..Conditions::default() });
+    machine.succeeds(&["resume"]);
+    wait_for("the resume", || resumes_in(&machine.claude_config()) == 1);
+    agent.crash();
+    let reopened = machine.start("unpark", &["attach"]);
+    machine.journal_mentions("resume cancelled: the agent died before it had answered");
+    reopened.becomes("idle");
+}
+
+#[test]
 fn a_live_neighbour_is_not_taken_for_the_session_that_died() {
     let machine = crashed();
     let neighbour = machine.claude();
@@ -189,7 +217,7 @@ fn one_that_died_in_mid_turn_is_reported_and_attach_reopens_it() {
     let conversation = agent.becomes("working").session_id;
     agent.crash();
     mentions(&machine.reconcile(), "died in mid-turn; `unpark attach project`");
-    stays_down(&machine, "exited");
+    stays_down(&machine, "needs_human");
 
     let reopened = machine.start("unpark", &["attach"]);
     shows(&reopened.window, "a long task");
@@ -256,6 +284,24 @@ fn a_changed_branch_keeps_a_live_session_waiting_until_the_user_insists() {
     assert_eq!(agent.keys_from_unpark(), []);
     agent.release();
     agent.resumes(Via::Keys);
+}
+
+#[test]
+fn a_branch_that_changes_while_the_resume_is_held_up_stops_it() {
+    let machine = Machine::new();
+    check_out(&machine, "feature");
+    machine.succeeds(&["pause"]);
+    let mut agent = machine.claude();
+    agent.stop_on(Conditions::failing(Fault::Overloaded));
+    agent.window.hang_up();
+    wait_for("the window to be gone", || !agent.session().unwrap().attached);
+    send_signal(agent.pid, Signal::STOP).unwrap();
+    machine.succeeds(&["pause", "--off"]);
+    machine.journal_mentions("the resume is due, but");
+    check_out(&machine, "main");
+    send_signal(agent.pid, Signal::CONT).unwrap();
+    mentions(&machine.reason_for("needs_human"), "from feature to main");
+    assert_eq!(agent.keys_from_unpark(), []);
 }
 
 #[test]

@@ -164,7 +164,7 @@ fn play(machine: &Machine, mishap: Mishap, rng: &mut Rng, tally: &mut Tally) {
         fs::write(WATCH_LIMIT, limit).unwrap();
     }
     for lane in &lanes {
-        let at_rest = |session: Session| session.state == "idle" || killed(lane) && session.state == "exited";
+        let at_rest = |session: Session| session.state == "idle" || killed(lane) && session.pid.is_none();
         wait_for(&format!("{} to be at rest", lane.name), || session(machine, lane.name).map_or(killed(lane), at_rest));
         tally.stops += lane.has_one_resume_for_each_stop(earliest);
     }

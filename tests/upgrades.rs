@@ -11,10 +11,9 @@ use std::{io, thread};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use unpark_actuator::store::{Entry, Record};
-use unpark_actuator::wire::{self, Frame, Frames};
-use unpark_drill::jsonl;
 use unpark_hook::Marker;
+use unpark_protocol::{self as wire, Frame, Frames};
+use unpark_store::{JournalEntry, Record};
 
 use crate::support::*;
 
@@ -78,14 +77,6 @@ fn install(machine: &Machine) -> String {
     tools.join("unpark").display().to_string()
 }
 
-const ON_EVENT: &str = r#"on_event = ["sh", "-c", 'cat >> "$HOME/events"']"#;
-
-#[track_caller]
-fn has_sent_notice(machine: &Machine, event: &str) {
-    let sent = || jsonl::read::<Value>(&machine.path("home/events")).iter().any(|notice| notice["event"] == event);
-    wait_for(&format!("the notice {event:?}"), sent);
-}
-
 #[test]
 fn a_session_is_attached_to_and_resumed_after_its_program_file_is_replaced() {
     let machine = Machine::new();
@@ -97,7 +88,7 @@ fn a_session_is_attached_to_and_resumed_after_its_program_file_is_replaced() {
     install(&machine);
 
     agent.park();
-    has_sent_notice(&machine, "parked");
+    machine.notice("parked");
     agent.window.hang_up();
     wait_for("the window to be gone", || !machine.only_session().attached);
     agent.window = machine.terminal(&unpark, &["attach"]).unwrap();
@@ -118,7 +109,7 @@ fn an_observer_still_sends_notices_after_its_program_file_is_replaced() {
     mentions(&said(&machine.run(&unpark, &["reconcile"], b"").unwrap()), "adopted");
     install(&machine);
     agent.stop_on(Conditions::failing(Fault::Billing));
-    has_sent_notice(&machine, "needs_human");
+    machine.notice("needs_human");
 }
 
 /// Whether `new` has all that `old` has. It may have gained fields.
@@ -154,7 +145,7 @@ fn stored_files_of_format_1_open_whole_and_may_gain_fields() {
         /policy/park/stop /policy/park/stop/cause /policy/park/stop/cause/reset";
     opens_whole::<Record>(RECORD, &within_record.split(' ').chain([""]).collect::<Vec<_>>());
     opens_whole::<Marker>(MARKER, &[""]);
-    opens_whole::<Entry>(JOURNAL, &[""]);
+    opens_whole::<JournalEntry>(JOURNAL, &[""]);
 }
 
 #[test]

@@ -12,11 +12,11 @@ use rustix::process::Signal;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
+use unpark_protocol::{Frame, FromWindow, Reply, decode, encode};
+use unpark_terminal::{Modes, Scanner, Size};
 
 use crate::client::Connection;
 use crate::footprint;
-use crate::terminal::{Modes, Scanner, Size};
-use crate::wire::{self, Frame, FromWindow, Reply};
 
 /// Why the window is no longer attached.
 pub enum Parting {
@@ -103,7 +103,7 @@ impl Uplink {
     }
 
     fn tell(&self, message: fn(Size) -> FromWindow) {
-        self.send(&wire::encode(&message(Size::current().unwrap_or_default())));
+        self.send(&encode(&message(Size::current().unwrap_or_default())));
     }
 }
 
@@ -123,7 +123,7 @@ pub fn run(Connection { stream, mut frames }: Connection) -> Result<Parting> {
         match frames.read_from(&stream, &mut scratch) {
             Ok(Some(Frame::Bytes(output))) if terminal.show(output).is_err() => return Ok(Parting::Signalled(SIGHUP)),
             Ok(Some(Frame::Bytes(_))) => {}
-            Ok(Some(Frame::Message(payload))) => match wire::decode(payload) {
+            Ok(Some(Frame::Message(payload))) => match decode(payload) {
                 Ok(Reply::Exited { code, remark }) => return Ok(Parting::Exited { code, remark }),
                 Ok(Reply::Detached(why)) => return Ok(Parting::Detached(why)),
                 Ok(Reply::Suspended) => {

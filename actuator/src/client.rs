@@ -2,107 +2,104 @@
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
+use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
+use thiserror::Error;
+use unpark_policy::{Answer, Call, Name, Request, neutralise};
+use unpark_protocol::{Frame, Frames, Hello, Opening, PROTOCOL, Reply, VERSION, decode, encode};
+use unpark_store::Record;
 
-use crate::control::{Answer, Call};
-use crate::keys::neutralise;
-use crate::store::{Record, Session};
-use crate::wire::{self, Frame, Frames, Hello, Reply, Request};
-
-/// An error that has an exit code of its own.
-#[derive(Debug)]
-pub struct Refusal {
-    pub reason: String,
-    pub code: u8,
+#[derive(Debug, Error)]
+pub enum Failure {
+    #[error("{reason}")]
+    Refused { reason: String, code: u8 },
+    #[error("{0}: command not found; is it installed, and on PATH?")]
+    NotFound(String),
+    #[error("cannot run {0}: {1}")]
+    CannotRun(String, io::Error),
+    #[error("cannot reach {0}; see `unpark status`")]
+    Unreachable(Name, #[source] io::Error),
+    #[error("the session's supervisor does not answer")]
+    Silent,
+    #[error("the session's supervisor went away; see `unpark log`")]
+    Gone,
+    #[error("the session answered in a way that this unpark does not know")]
+    Unexpected,
 }
 
-impl Refusal {
-    /// With the exit code that a shell would give.
-    pub fn cannot_run(program: &std::ffi::OsStr, error: &io::Error) -> Self {
-        let program = program.to_string_lossy();
-        match error.kind() {
-            io::ErrorKind::NotFound => {
-                Self { reason: format!("{program}: command not found; is it installed, and on PATH?"), code: 127 }
-            }
-            _ => Self { reason: format!("cannot run {program}: {error}"), code: 126 },
+impl Failure {
+    pub fn to_run(command: &Command, error: io::Error) -> Self {
+        let program = command.get_program().to_string_lossy().into_owned();
+        if error.kind() == io::ErrorKind::NotFound { Self::NotFound(program) } else { Self::CannotRun(program, error) }
+    }
+
+    /// For a program that cannot be run, it is the one that a shell would give.
+    pub fn exit_code_of(error: &anyhow::Error) -> u8 {
+        match error.downcast_ref() {
+            Some(Self::Refused { code, .. }) => *code,
+            Some(Self::NotFound(_)) => 127,
+            Some(Self::CannotRun(..)) => 126,
+            _ => 1,
         }
     }
 }
 
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.reason)
-    }
-}
-
-impl std::error::Error for Refusal {}
-
 pub struct Connection {
-    pub(crate) stream: UnixStream,
+    /// Shutting it down ends a wait for the reply.
+    pub stream: UnixStream,
     pub(crate) frames: Frames,
 }
 
 impl Connection {
-    pub fn open(record: &Record, request: &Request) -> Result<Self> {
-        let name = &record.name;
-        let mut stream =
-            UnixStream::connect(&record.socket).with_context(|| format!("cannot reach {name}; see `unpark status`"))?;
-        stream.set_write_timeout(Some(Duration::from_secs(10)))?;
-        let hello = Hello { protocol: wire::PROTOCOL, version: wire::VERSION.into(), request };
-        stream.write_all(&wire::encode(&hello)).with_context(|| format!("{name} does not answer"))?;
-        stream.set_write_timeout(None)?;
+    pub fn open(record: &Record, request: &Opening) -> Result<Self, Failure> {
+        let stream = UnixStream::connect(&record.socket);
+        let mut stream = stream.map_err(|error| Failure::Unreachable(record.name().clone(), error))?;
+        let hello = encode(&Hello { protocol: PROTOCOL, version: VERSION.into(), request });
+        let sent = stream.set_write_timeout(Some(Duration::from_secs(10))).and_then(|()| stream.write_all(&hello));
+        sent.and_then(|()| stream.set_write_timeout(None)).map_err(|_| Failure::Silent)?;
         Ok(Self { stream, frames: Frames::default() })
     }
 
-    /// A second handle on the socket. Shutting it down ends a wait for the reply.
-    pub fn handle(&self) -> io::Result<UnixStream> {
-        self.stream.try_clone()
-    }
-
     /// Waits for the next message, for ever if `patience` is `None`. A refusal is an error.
-    pub fn reply(&mut self, patience: Option<Duration>) -> Result<Reply> {
+    pub fn reply(&mut self, patience: Option<Duration>) -> Result<Reply, Failure> {
         // macOS refuses this once the other end has closed, and its reply may be waiting.
         let _ = self.stream.set_read_timeout(patience);
         let reply = match self.frames.read_from(&self.stream, &mut [0; 8192]) {
-            Ok(Some(Frame::Message(payload))) => {
-                wire::decode(payload).context("the session answered in a way that this unpark does not know")
-            }
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                Err(anyhow!("the session's supervisor does not answer"))
-            }
-            _ => Err(anyhow!("the session's supervisor went away; see `unpark log`")),
+            Ok(Some(Frame::Message(payload))) => decode(payload).map_err(|_| Failure::Unexpected),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(Failure::Silent),
+            _ => Err(Failure::Gone),
         };
         let _ = self.stream.set_read_timeout(None);
-        match reply? {
-            Reply::Refused { reason, code } => Err(Refusal { reason, code }.into()),
-            reply => Ok(reply),
-        }
+        reply.and_then(accepted)
     }
+}
+
+pub(crate) fn accepted(reply: Reply) -> Result<Reply, Failure> {
+    if let Reply::Refused { reason, code } = reply { Err(Failure::Refused { reason, code }) } else { Ok(reply) }
 }
 
 /// Makes a request whose answer is a sentence.
-pub fn ask(record: &Record, request: &Request) -> Result<String> {
-    match Connection::open(record, request)?.reply(Some(Duration::from_secs(20)))? {
-        Reply::Done(sentence) => Ok(sentence),
-        other => Err(anyhow!("unexpected answer: {other:?}")),
-    }
+pub fn ask(record: &Record, request: Request) -> Result<String, Failure> {
+    let reply = Connection::open(record, &Opening::Request(request))?.reply(Some(Duration::from_secs(20)))?;
+    if let Reply::Done(sentence) = reply { Ok(sentence) } else { Err(Failure::Unexpected) }
 }
 
 /// Makes an outside call. `connected` is shown the connection before the wait begins.
-pub fn call(session: &Session, call: Call, connected: impl FnOnce(&Connection)) -> Result<Answer> {
-    call.verb.text().map(neutralise).transpose().map_err(|why| anyhow!(why))?;
-    if !session.live {
-        let (state, reason) = session.standing();
-        let exit_code = session.record.exit.and_then(|exit| exit.code).map(i32::from);
+pub fn call(record: &Record, call: Call, connected: impl FnOnce(&Connection)) -> Result<Answer> {
+    call.verb.text().map(neutralise).transpose()?;
+    if !record.live {
+        let (state, reason) = record.session.shown(false);
+        let exit_code = record.session.exit.and_then(|exit| exit.code).map(i32::from);
         return Ok(Answer { exit_code, reason, sent: call.verb.text().map(|_| false), ..Answer::new(state) });
     }
     let patience = call.timeout.0.unsigned_abs() + Duration::from_secs(5);
-    let mut connection = Connection::open(&session.record, &Request::Call(call))?;
+    let mut connection = Connection::open(record, &Opening::Request(Request::Call(call)))?;
     connected(&connection);
-    match connection.reply(Some(patience))? {
-        Reply::Answer(answer) => Ok(answer),
-        other => Err(anyhow!("unexpected answer: {other:?}")),
+    if let Reply::Answer(answer) = connection.reply(Some(patience))? {
+        Ok(answer)
+    } else {
+        Err(Failure::Unexpected.into())
     }
 }

@@ -4,22 +4,25 @@ use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 
 use anyhow::{Context, Result};
+use unpark_agents::recipe::own_environment;
+use unpark_policy::Role;
+use unpark_protocol::{Reply, encode};
+use unpark_store::Store;
 
-use crate::adopt::Observer;
-use crate::agent;
-use crate::client::Refusal;
+use crate::client::Failure;
+use crate::host::Host;
 use crate::launch::{self, Launch, Task};
-use crate::revive::Recipe;
-use crate::store::{Role, Store};
-use crate::supervisor::{Inherited, Supervisor};
-use crate::wire::{self, Reply};
+use crate::supervisor::Supervisor;
+use crate::supervisor::program::Inherited;
+use crate::tmux::TmuxPane;
+use crate::{observer, settings};
 
 /// The exit code with which a session says that it could not set itself up, and its program has not been run.
 pub const CANNOT_SUPERVISE: u8 = 74;
 
 enum Started {
     Supervisor(Box<Supervisor>),
-    Observer(Box<Observer>),
+    Observer(Box<Host<TmuxPane>>),
 }
 
 pub fn main() -> Result<()> {
@@ -30,24 +33,21 @@ pub fn main() -> Result<()> {
         let started = start(launch);
         let reply = match &started {
             Ok(Started::Supervisor(supervisor)) => Reply::Started(supervisor.name().clone()),
-            Ok(Started::Observer(observer)) => Reply::Started(observer.name().clone()),
-            Err(error) => {
-                let own_code = error.downcast_ref::<Refusal>().map(|refusal| refusal.code);
-                Reply::Refused {
-                    reason: format!("{error:#}"),
-                    code: own_code.unwrap_or(if error.is::<io::Error>() { CANNOT_SUPERVISE } else { 1 }),
-                }
+            Ok(Started::Observer(host)) => Reply::Started(host.driver.record.name().clone()),
+            Err(error) if error.is::<io::Error>() => {
+                Reply::Refused { reason: format!("{error:#}"), code: CANNOT_SUPERVISE }
             }
+            Err(error) => Reply::Refused { reason: format!("{error:#}"), code: Failure::exit_code_of(error) },
         };
         // The session goes on even if whoever started it has gone.
-        let _ = stream.write_all(&wire::encode(&reply));
+        let _ = stream.write_all(&encode(&reply));
         // It must not keep a disk from being unmounted after its program has left it.
         std::env::set_current_dir("/")?;
         stream.set_nonblocking(true)?;
         let window = Some(tokio::net::UnixStream::from_std(stream)?).filter(|_| attached);
         match started? {
             Started::Supervisor(supervisor) => supervisor.run(window).await,
-            Started::Observer(observer) => observer.run().await,
+            Started::Observer(host) => observer::run(*host).await,
         }
         Ok(())
     })
@@ -62,27 +62,22 @@ fn start(Launch { task, window, pane }: Launch) -> Result<Started> {
     };
     leave_standard_streams()?;
     let store = Store::locate()?;
-    let (seat, mut record, command) = match task {
-        Task::Adopt(running) => return Ok(Started::Observer(Observer::start(store, running)?.into())),
-        Task::Reopen { name, command } => {
-            let (seat, mut record) = launch::retake(&store, &name, Role::Supervised)?;
-            // It was for as long as that process lived.
-            record.excluded = false;
-            (seat, record, command)
-        }
+    let ((lock, mut record), command) = match task {
+        Task::Adopt(running) => return Ok(Started::Observer(observer::start(store, running)?.into())),
+        Task::Reopen { name, command } => (launch::take_over_record(&store, &name, Role::Supervised)?, command),
         Task::Run { name, command, agent, allow_prompts, opened_over_mcp } => {
             let cwd = std::env::current_dir().context("the current folder is gone")?;
-            let (seat, mut record) = launch::enrol(&store, name, Role::Supervised, cwd)?;
-            record.recipe = agent
-                .as_deref()
-                .and_then(agent::named)
-                .map(|agent| Recipe::new(&*agent, &command, &record.cwd, Recipe::own_environment()));
-            (record.agent, record.allow_prompts, record.opened_over_mcp) = (agent, allow_prompts, opened_over_mcp);
-            (seat, record, command)
+            let (lock, mut record) = launch::new_record(&store, name, Role::Supervised, cwd)?;
+            (record.agent, record.session.allow_prompts, record.opened_over_mcp) =
+                (agent, allow_prompts, opened_over_mcp);
+            let revival = settings::agent_of(&record).and_then(|agent| agent.revival);
+            record.recipe = revival.map(|revival| revival.recipe(&command, &record.cwd, own_environment()));
+            ((lock, record), command)
         }
     };
-    (record.attached, record.pane) = (window.is_some(), pane);
-    Ok(Started::Supervisor(Supervisor::start(store, seat, record, &command, inherited)?.into()))
+    record.config_dir = settings::agent_of(&record).and_then(|agent| agent.config_dir());
+    (record.session.attached, record.pane) = (window.is_some(), pane);
+    Ok(Started::Supervisor(Supervisor::start(store, lock, record, command, inherited)?.into()))
 }
 
 /// Lets go of the user's terminal and pipes, which must close when the command that started the session ends.

@@ -6,20 +6,20 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use unpark_agents::Running;
+use unpark_policy::{Name, Role};
+use unpark_protocol::{Frame, Frames, Pane, Reply, decode, encode};
+use unpark_store::{Record, SessionLock, Store};
+use unpark_terminal::Size;
+use unpark_watcher::git::worktree_of;
 use unpark_watcher::process::lineage;
 
-use crate::adopt::Running;
-use crate::client::Connection;
-use crate::revive::worktree_of;
-use crate::store::{Name, Pane, Record, Role, Seat, Session, Store};
-use crate::terminal::Size;
-use crate::wire::{self, Frame, Frames, Reply};
+use crate::client::{Connection, Failure};
 
 /// The hidden command that a session's own process runs.
 pub const SUPERVISE: &str = "supervise";
@@ -42,7 +42,6 @@ pub enum Task {
         command: Vec<OsString>,
         agent: Option<String>,
         allow_prompts: bool,
-        #[serde(default)]
         opened_over_mcp: bool,
     },
     /// Go on with the record of this name.
@@ -51,14 +50,6 @@ pub enum Task {
         command: Vec<OsString>,
     },
     Adopt(Running),
-}
-
-/// This program's path, as it was before any upgrade replaced the file.
-pub fn own_path() -> io::Result<PathBuf> {
-    static PATH: OnceLock<Option<PathBuf>> = OnceLock::new();
-    PATH.get_or_init(|| std::env::current_exe().ok())
-        .clone()
-        .ok_or_else(|| io::Error::other("unpark cannot find its own program"))
 }
 
 /// Runs `supervisor`, and waits until its session is up. The connection is the session's first window.
@@ -76,25 +67,28 @@ pub fn start(launch: &Launch, mut supervisor: Command) -> Result<(Name, Connecti
         // A caller that lives on would otherwise collect zombies.
         std::thread::spawn(move || child.wait());
     }
-    ours.write_all(&wire::encode(launch))?;
+    ours.write_all(&encode(launch))?;
     let mut connection = Connection { stream: ours, frames: Frames::default() };
-    match connection.reply(Some(Duration::from_secs(30)))? {
-        Reply::Started(name) => Ok((name, connection)),
-        other => bail!("unexpected answer from the supervisor: {other:?}"),
-    }
+    let Reply::Started(name) = connection.reply(Some(Duration::from_secs(30)))? else { bail!(Failure::Unexpected) };
+    Ok((name, connection))
 }
 
 /// The supervisor's end of [`start`].
 pub(crate) fn receive() -> Result<(Launch, UnixStream)> {
     let stream = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     match Frames::default().read_from(&stream, &mut [0; 4096]) {
-        Ok(Some(Frame::Message(payload))) => Ok((wire::decode(payload)?, stream)),
+        Ok(Some(Frame::Message(payload))) => Ok((decode(payload)?, stream)),
         _ => bail!("`unpark {SUPERVISE}` is unpark's own business; use `unpark run`"),
     }
 }
 
 /// Takes the name that was asked for, or the first that is free among those for `cwd`, and starts a record.
-pub(crate) fn enrol(store: &Store, wanted: Option<Name>, role: Role, cwd: PathBuf) -> Result<(Seat, Record)> {
+pub(crate) fn new_record(
+    store: &Store,
+    wanted: Option<Name>,
+    role: Role,
+    cwd: PathBuf,
+) -> Result<(SessionLock, Record)> {
     let unwritable = || format!("cannot write to {}", store.root().display());
     store.prepare().with_context(unwritable)?;
     let project = worktree_of(&cwd).unwrap_or(&cwd).to_owned();
@@ -103,14 +97,12 @@ pub(crate) fn enrol(store: &Store, wanted: Option<Name>, role: Role, cwd: PathBu
         None => Box::new(Name::candidates(&project)),
     };
     for name in candidates {
-        let Some(seat) = store.take_seat(&name).with_context(unwritable)? else { continue };
-        let unfinished = |Session { record, .. }: Session| {
-            record.is_parked() || record.was_mid_turn() && record.conversation.is_some()
-        };
-        if !store.session(&name).map_or(wanted.is_none(), |session| session.is_some_and(unfinished)) {
+        let Some(lock) = store.lock_session(&name).with_context(unwritable)? else { continue };
+        let unfinished = |record: Record| record.session.is_parked() || record.session.was_mid_turn();
+        if !store.record(&name).map_or(wanted.is_none(), |record| record.is_some_and(unfinished)) {
             let mut record = Record::new(name, role, PathBuf::from(cwd.to_string_lossy().into_owned()));
             record.socket = store.socket_path().with_context(unwritable)?;
-            return Ok((seat, record));
+            return Ok((lock, record));
         }
     }
     let name = wanted.context("every name for this folder is taken; give one with --name")?;
@@ -118,30 +110,21 @@ pub(crate) fn enrol(store: &Store, wanted: Option<Name>, role: Role, cwd: PathBu
 }
 
 /// Takes over the record of a session that has lost its process.
-pub(crate) fn retake(store: &Store, name: &Name, role: Role) -> Result<(Seat, Record)> {
+pub(crate) fn take_over_record(store: &Store, name: &Name, role: Role) -> Result<(SessionLock, Record)> {
     store.prepare()?;
-    let seat = store.take_seat(name)?.with_context(|| format!("{name} has just been reopened by another command"))?;
-    let earlier = store.session(name)?.with_context(|| format!("{name} has just been stopped"))?.record;
-    let record = Record {
-        role,
-        started: Timestamp::now(),
-        supervisor_pid: std::process::id(),
-        socket: store.socket_path()?,
-        exit: None,
-        ..earlier
-    };
-    Ok((seat, record))
+    let lock =
+        store.lock_session(name)?.with_context(|| format!("{name} has just been reopened by another command"))?;
+    let mut record = store.record(name)?.with_context(|| format!("{name} has just been stopped"))?;
+    record.session = record.session.reopened(role, Timestamp::now());
+    (record.supervisor_pid, record.socket) = (std::process::id(), store.socket_path()?);
+    Ok((lock, record))
 }
 
-/// The session whose terminal this process runs in.
-pub fn enclosing_session(store: &Store) -> Option<Name> {
-    session_around(store, std::process::id())
-}
-
-/// Ancestry decides, since a variable outlives its session. Each supervisor's socket is named by its pid.
+/// The session whose terminal the process `pid` runs in. Ancestry decides, since a variable outlives its session.
 pub fn session_around(store: &Store, pid: u32) -> Option<Name> {
+    // Each supervisor's socket is named by its pid.
     let supervisors: Vec<u32> = lineage(pid).filter(|&pid| store.socket_of(pid).exists()).collect();
-    let sessions = if supervisors.is_empty() { Vec::new() } else { store.sessions().0 };
-    let held_by = |pid: &u32| sessions.iter().find(|session| session.live && session.record.supervisor_pid == *pid);
-    supervisors.iter().find_map(held_by).map(|session| session.record.name.clone())
+    let records = if supervisors.is_empty() { Vec::new() } else { store.records().0 };
+    let held_by = |pid: &u32| records.iter().find(|record| record.live && record.supervisor_pid == *pid);
+    supervisors.iter().find_map(held_by).map(|record| record.name().clone())
 }

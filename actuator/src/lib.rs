@@ -1,31 +1,26 @@
-//! Carries the policy's actions out: the supervisor, its PTY and socket, the store, and the deliveries. Internal to
-//! unpark.
+//! The hosts, which feed a [`Session`](unpark_policy::Session) and carry out its effects, and the ways to reach one.
+//! Internal to unpark.
 
 pub mod adopt;
-pub mod agent;
 pub mod attach;
-mod by_command;
 pub mod client;
-pub mod control;
 pub mod daemon;
-pub mod delivery;
-pub mod exit_code;
-pub mod finding;
+pub mod diagnostics;
+mod driver;
 mod footprint;
 pub mod headless;
-mod keeper;
-pub mod keys;
+mod host;
+pub mod keypress;
 pub mod launch;
-pub mod news;
+mod listener;
 pub mod notices;
-mod reactor;
+mod observer;
+pub mod orphan;
 pub mod reconcile;
-pub mod revive;
+mod revive;
 pub mod settings;
-pub mod store;
+pub mod shell;
+pub mod status;
 mod supervisor;
-mod switchboard;
-pub mod terminal;
+mod tmux;
 pub mod wake;
-pub mod when;
-pub mod wire;

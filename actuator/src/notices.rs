@@ -1,4 +1,4 @@
-//! Sends news to the desktop, a webhook and the user's own command.
+//! Words each notice, and sends it to the desktop, a webhook and the user's own command.
 //!
 //! A short-lived process does the sending, so a slow or failing one delays nothing, and finishes after its session has.
 
@@ -12,17 +12,47 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
-use unpark_policy::{Channel, Settings};
-
-use crate::launch::own_path;
-use crate::news::{News, Topic};
-use crate::revive::on_path;
-use crate::store::{Name, Record, Store};
-use crate::terminal::printable;
+use unpark_policy::{Channel, Logged, Name, Notice, Reason, Settings, Topic};
+use unpark_store::{Record, Store};
+use unpark_terminal::printable;
+use unpark_watcher::programs::{on_path, own_path};
+use unpark_watcher::when;
 
 /// The hidden command that does the sending.
 pub const NOTIFY: &str = "notify";
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// A few words, which fit in a window's title.
+pub fn headline(notice: &Notice) -> String {
+    let now = Timestamp::now();
+    match (notice, notice.topic()) {
+        (Notice::Parked { resumes_at, .. }, _) => format!("parked {}", when::until(*resumes_at, now)),
+        (Notice::Warning(Reason::BadSettings(..)), _) => "bad settings".into(),
+        (Notice::Warning(Reason::CannotSave(..)), _) => "cannot save".into(),
+        (Notice::Warning(Reason::ClientStillWaits(..)), _) => "client still waits".into(),
+        (_, Topic::Resumed) => format!("resumed at {}", when::clock(now, now)),
+        (_, Topic::Cancelled) => "resume cancelled".into(),
+        (_, Topic::GaveUp) => "gave up".into(),
+        (_, Topic::NeedsHuman) => "needs you".into(),
+        (_, Topic::Blocked) => "waiting for you".into(),
+        (_, topic) => topic.to_string(),
+    }
+}
+
+fn reason(notice: &Notice) -> String {
+    match notice {
+        Notice::Parked { label, .. } => label.to_string(),
+        Notice::Delayed(reason) => format!("the resume is due, but {reason}"),
+        Notice::Ended(ending) => ending.words().into(),
+        Notice::GaveUp(reason) | Notice::NeedsHuman(reason) | Notice::Warning(reason) => reason.to_string(),
+        Notice::Unanswered => "the agent has been waiting for your answer for two minutes".into(),
+        Notice::Test => "notices from unpark reach you here".into(),
+    }
+}
+
+pub fn sentence(notice: &Notice) -> String {
+    format!("{}: {}", headline(notice), reason(notice))
+}
 
 /// The JSON that a webhook and `on_event` get.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,18 +71,18 @@ pub struct Payload {
 }
 
 impl Payload {
-    pub fn new(record: &Record, news: &News) -> Self {
+    pub fn new(record: &Record, notice: &Notice) -> Self {
         Self {
-            event: news.topic,
+            event: notice.topic(),
             at: Timestamp::now(),
-            session: record.name.clone(),
+            session: record.name().clone(),
             agent: record.agent.clone(),
             cwd: record.cwd.clone(),
-            reason: news.reason.clone(),
-            resets_at: record.policy.park().and_then(|park| park.stop.cause.reset).map(|reset| reset.at),
-            resumes_at: record.resumes_at,
-            title: format!("{}: {}", record.name, news.headline),
-            text: format!("{}: {}", record.name, news.sentence()),
+            reason: reason(notice),
+            resets_at: record.session.park().and_then(|park| park.stop.cause.reset).map(|reset| reset.at),
+            resumes_at: record.session.resumes_at,
+            title: format!("{}: {}", record.name(), headline(notice)),
+            text: format!("{}: {}", record.name(), sentence(notice)),
         }
     }
 }
@@ -148,8 +178,8 @@ pub fn event_program(program: &str) -> PathBuf {
 }
 
 /// Terminals drop a notification that they do not know. Those may still mark the bell.
-pub fn terminal_alert(session: &Name, news: &News) -> String {
-    format!("\x1b]9;unpark: {session} {}\x07\x07", printable(&news.sentence()))
+pub fn terminal_alert(session: &Name, notice: &Notice) -> String {
+    format!("\x1b]9;unpark: {session} {}\x07\x07", printable(&sentence(notice)))
 }
 
 /// Runs a command to its end, or to the time limit.
@@ -191,16 +221,16 @@ fn finish(command: &mut Command, input: &str) -> Result<()> {
     bail!("{program} took over {} s, and was ended", TIME_LIMIT.as_secs())
 }
 
-/// Journals the news, and starts sending it.
-pub fn publish(store: &Store, settings: &Settings, record: &Record, news: &News) {
-    store.note(&record.name, news.topic.name(), &news.sentence());
-    let routes = if news.quiet { Vec::new() } else { Route::all(settings) };
-    if let Some(Err(error)) = (!routes.is_empty()).then(|| hand_over(&routes, &Payload::new(record, news))) {
-        store.note(&record.name, "notice_failed", &format!("{error:#}"));
+/// Journals the notice, and starts sending it.
+pub fn publish(store: &Store, settings: &Settings, record: &Record, notice: &Notice) {
+    store.log(record.name(), Logged::Notice(notice.topic()), sentence(notice));
+    let routes = if notice.is_repeat() { Vec::new() } else { Route::all(settings) };
+    if let Some(Err(error)) = (!routes.is_empty()).then(|| start_sender(&routes, &Payload::new(record, notice))) {
+        store.log(record.name(), Logged::NoticeFailed, format!("{error:#}"));
     }
 }
 
-fn hand_over(routes: &[Route], payload: &Payload) -> Result<()> {
+fn start_sender(routes: &[Route], payload: &Payload) -> Result<()> {
     let order = serde_json::to_vec(&(routes, payload))?;
     let mut sender = Command::new(own_path()?)
         .arg(NOTIFY)
@@ -224,7 +254,7 @@ pub fn main() -> Result<()> {
         for route in &routes {
             scope.spawn(|| {
                 route.send(&payload).map_err(|error| {
-                    store.note(&payload.session, "notice_failed", &format!("{}: {error:#}", route.name()))
+                    store.log(&payload.session, Logged::NoticeFailed, format!("{}: {error:#}", route.name()))
                 })
             });
         }

@@ -6,14 +6,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use thiserror::Error;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use unpark_agents::{AGENTS, Agent};
 use unpark_hook::MAX_INPUT;
-use unpark_policy::{AgentSettings, Rules, Settings};
+use unpark_policy::{AgentSettings, Fault, Name, OutsideText, Reason, Rules, Settings};
+use unpark_store::{Record, Store};
 use unpark_watcher::zone;
-
-use crate::agent;
-use crate::store::{Name, Store};
 
 /// The parser takes dozens of bytes for each, and a file of the largest size can hold sixteen million.
 const MAX_TOKENS: usize = 1_000_000;
@@ -27,13 +27,27 @@ pub fn path() -> PathBuf {
 pub struct Loaded {
     pub settings: Settings,
     /// What is wrong with the file, in which case `settings` are the last good ones.
-    pub problem: Option<String>,
+    pub problem: Option<Problem>,
+}
+
+#[derive(Debug, PartialEq, Error)]
+#[error("{} {}: {said}. The last good settings stay in force.", path().display(), line.map_or("cannot be read".into(), |line| format!("line {line}")))]
+pub struct Problem {
+    pub line: Option<usize>,
+    /// It may quote the file.
+    pub said: OutsideText,
+}
+
+impl Problem {
+    pub(crate) fn fault(&self) -> Fault {
+        Fault { reason: Reason::BadSettings(path(), self.line), said: Some(OutsideText(self.to_string())) }
+    }
 }
 
 pub fn load(store: &Store) -> Loaded {
-    let (path, last_good) = (path(), store.last_good_settings());
+    let last_good = store.last_good_settings();
     let kept = read(&last_good).unwrap_or_default();
-    let text = read(&path).map_err(|error| format!("cannot be read: {error}"));
+    let text = read(&path()).map_err(|error| Problem { line: None, said: OutsideText(error.to_string()) });
     match text.and_then(|text| Ok((parse(&text)?, text))) {
         Ok((settings, text)) => {
             if text != kept {
@@ -42,14 +56,24 @@ pub fn load(store: &Store) -> Loaded {
             }
             Loaded { settings, problem: None }
         }
-        Err(problem) => Loaded {
-            settings: parse(&kept).unwrap_or_default(),
-            problem: Some(format!("{} {problem}. The last good settings stay in force.", path.display())),
-        },
+        Err(problem) => Loaded { settings: parse(&kept).unwrap_or_default(), problem: Some(problem) },
     }
 }
 
-/// What a policy goes by just now, under these settings.
+/// Every agent. The settings are read only if it comes to those that they describe.
+pub fn agents() -> impl Iterator<Item = Agent> {
+    unpark_agents::all(|| Store::locate().map(|store| load(&store).settings).unwrap_or_default())
+}
+
+pub fn agent_named(name: &str) -> Option<Agent> {
+    agents().find(|agent| agent.name.eq_ignore_ascii_case(name))
+}
+
+pub(crate) fn agent_of(record: &Record) -> Option<Agent> {
+    agent_named(record.agent.as_deref()?)
+}
+
+/// What a session goes by just now, under these settings.
 pub fn rules(store: &Store, settings: Settings) -> Rules {
     Rules { settings, zone: zone::local(), paused_until: store.paused_until() }
 }
@@ -75,11 +99,12 @@ fn read(path: &Path) -> io::Result<String> {
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-pub fn parse(text: &str) -> Result<Settings, String> {
+pub fn parse(text: &str) -> Result<Settings, Problem> {
     let line_of = |span: Option<Range<usize>>| {
         span.and_then(|span| text.get(..span.start)).unwrap_or_default().matches('\n').count()
     };
-    let at_line = |span, problem: &str| format!("line {}: {}", line_of(span) + 1, problem.trim());
+    let at_line =
+        |span, problem: &str| Problem { line: Some(line_of(span) + 1), said: OutsideText(problem.trim().into()) };
     if let Some(token) = toml_parser::Source::new(text).lex().nth(MAX_TOKENS) {
         let problem = "the file has over a million words, signs and lines; shorten it";
         return Err(at_line(Some(token.span().start()..token.span().end()), problem));
@@ -87,7 +112,7 @@ pub fn parse(text: &str) -> Result<Settings, String> {
     let toml_error = |error: toml::de::Error| {
         let line = text.lines().nth(line_of(error.span())).unwrap_or_default();
         let hint = if line.contains(LOOKALIKES) { " (retype the line's no-break spaces or curly quotes)" } else { "" };
-        at_line(error.span(), &with_advice(error.message())) + hint
+        at_line(error.span(), &(with_advice(error.message()) + hint))
     };
     let mut table = DeTable::parse(text).map_err(toml_error)?;
     lower_keys(table.get_mut());
@@ -117,7 +142,7 @@ fn with_advice(problem: &str) -> String {
 }
 
 fn check_agent(name: &str, entry: &AgentSettings) -> Option<String> {
-    let built_in = agent::built_in().iter().any(|agent| agent.name() == name);
+    let built_in = AGENTS.iter().any(|agent| agent.name == name);
     match entry.missing().join(", ") {
         _ if built_in => entry
             .is_description()
@@ -175,9 +200,9 @@ mod tests {
         ];
         for mistake in mistakes {
             let problem = parse(&format!("# mine\n\n{mistake}\n")).unwrap_err();
-            assert!(problem.starts_with("line 3: "), "{problem}");
+            assert_eq!(problem.line, Some(3), "{problem}");
         }
-        assert!(parse("[agents.claude]\ntransient = [\"(\"]").unwrap_err().starts_with("line 2: "));
+        assert_eq!(parse("[agents.mine]\ntransient = [\"(\"]").unwrap_err().line, Some(2));
     }
 
     #[test]
@@ -187,7 +212,7 @@ mod tests {
             ("message = “go on”", "curly quotes"),
             ("max_attempts = \"3\"", "a whole number"),
         ] {
-            assert!(parse(mistake).unwrap_err().contains(words), "{mistake}");
+            assert!(parse(mistake).unwrap_err().to_string().contains(words), "{mistake}");
         }
     }
 

@@ -5,13 +5,13 @@
 use std::time::{Duration, SystemTime};
 
 use unpark_hook::Marker;
-use unpark_watcher::Conversation;
+use unpark_policy::Conversation;
+use unpark_protocol::{Opening, Reply};
+use unpark_store::{Record, Store};
 use unpark_watcher::process::lineage;
 
-use crate::client::{Connection, Refusal};
+use crate::client::{Connection, Failure};
 use crate::launch::SESSION_VARIABLE;
-use crate::store::{Record, Store};
-use crate::wire::{Reply, Request};
 use crate::{adopt, footprint, settings};
 
 /// How often the wake finds a new session after one has died under it.
@@ -27,14 +27,14 @@ pub fn wait() -> Option<String> {
     // The hook's command is `exec unpark wake`, so its parent is the client, unless the user's settings put a prefix between.
     let parent = std::os::unix::process::parent_id();
     let call = |record: &Record, pid| {
-        let mut connection = Connection::open(record, &Request::Wake { pid, conversation: conversation.clone() })?;
+        let mut connection = Connection::open(record, &Opening::Wake { pid, conversation: conversation.clone() })?;
         footprint::release_code();
         connection.reply(None)
     };
     let fired = |reply| if let Reply::Fire(text) = reply { Some(text) } else { None };
 
-    let inherited = std::env::var(SESSION_VARIABLE).ok().and_then(|name| store.session(&name.parse().ok()?).ok()?);
-    if let Some(Ok(reply)) = inherited.map(|session| call(&session.record, parent)) {
+    let inherited = std::env::var(SESSION_VARIABLE).ok().and_then(|name| store.record(&name.parse().ok()?).ok()?);
+    if let Some(Ok(reply)) = inherited.map(|record| call(&record, parent)) {
         return fired(reply);
     }
     for _ in 0..MAX_CALLS {
@@ -42,7 +42,7 @@ pub fn wait() -> Option<String> {
         let client = lineage(parent).take(3).find_map(|pid| running.iter().find(|running| running.pid == pid))?;
         match call(&adopt::cover(&store, client).ok()?, client.pid) {
             Ok(reply) => return fired(reply),
-            Err(error) if error.is::<Refusal>() => return None,
+            Err(Failure::Refused { .. }) => return None,
             Err(_) => std::thread::sleep(DYING),
         }
     }

@@ -1,19 +1,18 @@
 //! What stopped, who resumed it and how much time was lost, from transcripts alone. Internal to unpark.
 //!
 //! `files` finds the transcripts, `scan` reads each around its stops, `sequel` works out what followed a stop, and
-//! `survey` puts that together across files. Only `source` names an agent.
+//! `survey` puts that together across files. It names no agent.
 
 mod files;
 mod lines;
 pub mod page;
-mod report;
+mod row;
 mod scan;
 mod sequel;
-pub mod source;
 mod summary;
 mod survey;
 
 pub use files::{Files, Trouble, Unread};
-pub use report::{Outcome, Report, Resumer, Row};
+pub use row::{Outcome, Resumer, Row};
 pub use summary::{Summary, Tally, counted, length};
-pub use survey::{Project, Survey};
+pub use survey::{Project, Report, Survey};

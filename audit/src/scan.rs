@@ -9,14 +9,15 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use memchr::memmem::Finder;
+use unpark_agents::source::{Source, Subject};
 use unpark_hook::Object;
 use unpark_policy::{Settings, Stop, Wordings};
 use unpark_watcher::tail::Line;
 use unpark_watcher::{Body, Dialect, Entry};
 
+use crate::files::Trouble;
+use crate::lines;
 use crate::sequel::{Moment, What, ready_at};
-use crate::source::{Identity, Source};
-use crate::{Trouble, lines};
 
 /// Small enough to stay in a core's own cache between the read and the search.
 const BUFFER: usize = 128 << 10;
@@ -35,7 +36,11 @@ pub enum Depth {
     Whole,
 }
 
+/// A kind of transcript, with its agent's name.
+pub type Known = (&'static str, &'static Source);
+
 pub struct Scan {
+    pub agent: &'static str,
     pub source: &'static Source,
     pub stops: Vec<Found>,
     /// In file order.
@@ -46,12 +51,12 @@ pub struct Scan {
 pub struct Found {
     pub stop: Stop,
     pub message: String,
-    pub identity: Identity,
+    pub subject: Subject,
     /// Its index in [`Scan::moments`].
     pub moment: usize,
 }
 
-pub fn scan(path: &Path, sources: &'static [Source], settings: &Settings, depth: Depth) -> Result<Scan, Trouble> {
+pub fn scan(path: &Path, sources: &[Known], settings: &Settings, depth: Depth) -> Result<Scan, Trouble> {
     let file = File::open(path)?;
     let mut buffer = BufReader::with_capacity(BUFFER, &file);
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = buffer.fill_buf()? {
@@ -67,8 +72,8 @@ pub fn scan(path: &Path, sources: &'static [Source], settings: &Settings, depth:
         if reader.is_none() && !line.is_empty() && strangers < RECORDS_TO_RECOGNISE {
             match Object::parse(&String::from_utf8_lossy(line)) {
                 Some(record) => {
-                    let source = sources.iter().find(|source| (source.recognises)(&record));
-                    reader = source.map(|source| Reader::new(&file, source, &record, settings, depth));
+                    let source = sources.iter().find(|(_, source)| (source.recognises)(&record));
+                    reader = source.map(|&known| Reader::new(&file, known, &record, settings, depth));
                     strangers += usize::from(reader.is_none());
                 }
                 None => damaged += 1,
@@ -105,7 +110,7 @@ struct Reader<'a> {
     needle: Finder<'static>,
     dialect: Box<dyn Dialect>,
     wordings: Wordings,
-    identity: Identity,
+    subject: Subject,
     /// The latest lines that were passed over, in case a stop comes next.
     passed_over: VecDeque<Range<u64>>,
     pursuit: Pursuit,
@@ -113,17 +118,17 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(file: &'a File, source: &'static Source, first: &Object, settings: &Settings, depth: Depth) -> Self {
+    fn new(file: &'a File, (agent, source): Known, first: &Object, settings: &Settings, depth: Depth) -> Self {
         Self {
             file,
             depth,
             needle: Finder::new(source.needle),
             dialect: (source.dialect)(),
-            wordings: settings.wordings(source.name),
-            identity: (source.identity)(first),
+            wordings: settings.wordings(agent),
+            subject: (source.subject)(first),
             passed_over: VecDeque::new(),
             pursuit: Pursuit::Over { slack: 0 },
-            scan: Scan { source, stops: Vec::new(), moments: Vec::new(), skipped_lines: 0 },
+            scan: Scan { agent, source, stops: Vec::new(), moments: Vec::new(), skipped_lines: 0 },
         }
     }
 
@@ -190,8 +195,8 @@ impl<'a> Reader<'a> {
                 });
                 message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
                 message.shrink_to_fit();
-                let identity = (self.scan.source.identity)(&record).or(&self.identity);
-                self.scan.stops.push(Found { stop, message, identity, moment: self.scan.moments.len() });
+                let subject = (self.scan.source.subject)(&record).or(&self.subject);
+                self.scan.stops.push(Found { stop, message, subject, moment: self.scan.moments.len() });
                 What::Stop { cut }
             }
             Body::Message { .. } => What::Answer,
@@ -229,25 +234,24 @@ mod tests {
         }
     }
 
-    static REMEMBERING: [Source; 1] = [Source {
-        name: "other",
-        default_config_dir: || None,
+    static REMEMBERING: Source = Source {
         folder: "",
         recognises: |record| record.raw("id").is_some(),
         needle: "failed",
         may_be_stop: |_| true,
         records_before: 50,
         dialect: || Box::new(Remembering(String::new())),
-        identity: |record| Identity { session_id: record.text("id"), cwd: None },
+        subject: |record| Subject { session_id: record.text("id"), cwd: None },
         parent: |_| None,
-    }];
+    };
 
     #[test]
     fn a_source_gets_the_records_that_it_asks_for_and_no_earlier_ones() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let notes = ["too early", "a", "b"].map(|note| format!("{{\"note\": \"{note}\"}}\n")).concat();
         std::fs::write(&file, format!("{{\"id\": \"s\"}}\n{notes}{}{{\"failed\": true}}", "{}\n".repeat(48))).unwrap();
-        let stops = scan(file.path(), &REMEMBERING, &Settings::default(), Depth::AroundStops).unwrap().stops;
-        assert_eq!((stops.len(), &*stops[0].message, stops[0].identity.session_id.as_deref()), (1, "ab", Some("s")));
+        let stops =
+            scan(file.path(), &[("other", &REMEMBERING)], &Settings::default(), Depth::AroundStops).unwrap().stops;
+        assert_eq!((stops.len(), &*stops[0].message, stops[0].subject.session_id.as_deref()), (1, "ab", Some("s")));
     }
 }

@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::SignedDuration;
 use serde::Serialize;
-use unpark_actuator::when;
+use unpark_watcher::when;
 
-use crate::{Outcome, Resumer, Row};
+use crate::row::{Outcome, Resumer, Row};
 
 #[derive(Debug, Serialize)]
 pub struct Summary {
     pub transcripts: usize,
     pub sessions: usize,
     pub stops: usize,
-    pub kinds: BTreeMap<&'static str, usize>,
+    pub kinds: BTreeMap<String, usize>,
     pub outcomes: BTreeMap<Outcome, usize>,
     pub unpark: Tally,
     pub agent: Tally,
@@ -36,7 +36,7 @@ impl Summary {
         // One prompt may end the stops of a main thread and several subagents. The time was lost once.
         let mut resumes = HashMap::new();
         for row in rows {
-            *kinds.entry(row.kind.name()).or_default() += 1;
+            *kinds.entry(row.kind.to_string()).or_default() += 1;
             *outcomes.entry(row.outcome).or_default() += 1;
             if let Some(at) = row.resumed_at {
                 let kept = resumes.entry((row.session(), at)).or_insert(row);

@@ -1,16 +1,21 @@
 //! Reads the files in parallel, and puts their stops together.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use rayon::prelude::*;
+use serde::Serialize;
+use unpark_agents::AGENTS;
+use unpark_agents::source::Source;
 use unpark_policy::Rules;
 
-use crate::scan::{Depth, Scan, scan};
+use crate::files::{Files, Trouble, Unread};
+use crate::row::Row;
+use crate::scan::{Depth, Known, Scan, scan};
 use crate::sequel::Timeline;
-use crate::source::{SOURCES, Source};
-use crate::{Files, Report, Row, Summary, Trouble, Unread};
+use crate::summary::Summary;
 
 /// More do not read any faster, and each may hold a long line.
 const MAX_THREADS: usize = 8;
@@ -22,6 +27,19 @@ pub struct Survey {
     pub project: Option<Project>,
     /// Also fills in [`Report::work`], which takes parsing all of each transcript that has a stop.
     pub with_work: bool,
+}
+
+/// The audit's findings. Serialised, they are the output of `--json`.
+#[derive(Serialize)]
+pub struct Report {
+    /// Oldest first.
+    pub stops: Vec<Row>,
+    pub summary: Summary,
+    pub skipped_lines: u64,
+    pub unread: Vec<Unread>,
+    /// When the agent was at work, by transcript. Filled in only on request.
+    #[serde(skip)]
+    pub work: HashMap<PathBuf, Vec<Range<Timestamp>>>,
 }
 
 pub enum Project {
@@ -83,19 +101,19 @@ impl Survey {
     }
 
     fn scan(&self, path: &Path, depth: Depth) -> Result<Scan, Trouble> {
-        scan(path, SOURCES, &self.rules.settings, depth)
+        scan(path, &known().collect::<Vec<_>>(), &self.rules.settings, depth)
     }
 
     /// What follows a subagent's stop is in its parent's transcript, which is read once for all of them.
     fn rows(&self, parent: Option<&Path>, members: Vec<(PathBuf, Scan)>) -> Vec<Row> {
         let parent = parent.and_then(|parent| self.scan(parent, Depth::Whole).ok());
         let mut rows = Vec::new();
-        for (path, Scan { source, stops, mut moments, .. }) in members {
+        for (path, Scan { agent, stops, mut moments, .. }) in members {
             moments.extend(parent.iter().flat_map(|parent| &parent.moments));
             let timeline = Timeline::new(moments);
             rows.extend(stops.into_iter().map(|found| {
                 let sequel = timeline.sequel(&found.stop, found.moment);
-                Row::new(source.name, path.clone(), found, sequel, &self.rules, self.now)
+                Row::new(agent, path.clone(), found, sequel, &self.rules, self.now)
             }));
         }
         rows
@@ -110,9 +128,13 @@ impl Survey {
 impl Row {
     /// The transcript of the session's main thread.
     pub(crate) fn main_transcript(&self) -> PathBuf {
-        let source = SOURCES.iter().find(|source| source.name == self.agent);
-        source.and_then(|source| parent(source, &self.transcript)).unwrap_or_else(|| self.transcript.clone())
+        let mut sources = known().filter(|&(agent, _)| agent == self.agent);
+        sources.find_map(|(_, source)| parent(source, &self.transcript)).unwrap_or_else(|| self.transcript.clone())
     }
+}
+
+fn known() -> impl Iterator<Item = Known> {
+    AGENTS.iter().flat_map(|agent| agent.transcripts.iter().map(|source| (&*agent.name, source)))
 }
 
 fn parent(source: &Source, path: &Path) -> Option<PathBuf> {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use unpark_actuator::revive::on_path;
 use unpark_drill::Scratch;
+use unpark_watcher::programs::on_path;
 
 use crate::measure::{Samples, Window, scratch};
 

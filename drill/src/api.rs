@@ -1,22 +1,19 @@
 //! Enough of the Messages and Responses APIs, on loopback, to drive a real client into a stop and out again.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread,
-    time::Duration,
-};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::{Conditions, Fault, Scratch};
+use crate::conditions::{Conditions, Fault};
+use crate::scratch::Scratch;
 
 const LARGEST_REQUEST: u64 = 16 << 20;
 const ANSWER: &str = "Back at work.";

@@ -5,7 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::{Api, RealClient, Record, Scratch, config_dir::entries, jsonl, real_client};
+use crate::api::Api;
+use crate::config_dir::{Record, entries};
+use crate::jsonl;
+use crate::real_client::{self, RealClient};
+use crate::scratch::Scratch;
 
 /// Makes `codex` the given program, or else the one on the caller's `PATH`.
 pub(crate) fn install(scratch: &mut Scratch, program: Option<&Path>) -> Result<RealClient> {

@@ -1,9 +1,7 @@
 //! What Claude Code's own files say. These readers share no code with unpark's, whose work they check.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Deserialize;

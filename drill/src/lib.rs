@@ -14,28 +14,17 @@ pub mod stand_in;
 mod terminal;
 mod wait;
 
-use std::path::{Path, PathBuf};
-
 pub use self::{
     api::Api,
     conditions::{Conditions, Fault},
     config_dir::{Client, ConfigDir, Record},
     real_client::RealClient,
     scratch::{Scratch, Session, send_signal},
+    script::Target,
     terminal::{ENTER, ESC, Terminal},
     wait::until,
 };
-
-/// The agent to rehearse with.
-#[derive(Clone, Debug)]
-pub enum Target {
-    /// The built-in stand-in.
-    StandIn,
-    /// Claude Code itself: the given program, or else the `claude` on `PATH`.
-    Claude { client: Option<PathBuf> },
-    /// Codex itself, found in the same way.
-    Codex { client: Option<PathBuf> },
-}
+use std::path::Path;
 
 /// Runs the drill through the program `unpark`, and says whether every check passed.
 ///

@@ -1,16 +1,15 @@
 //! Sets the real Claude Code up in a scratch home, with a made-up login and no way out but the loopback API.
 
-use std::{
-    env,
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-};
+use std::env;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use uuid::Uuid;
 
-use crate::{Api, Scratch};
+use crate::api::Api;
+use crate::scratch::Scratch;
 
 /// The last release that gives a reset in words only.
 const LAST_WITHOUT_EXACT_RESET: [u32; 3] = [2, 1, 233];

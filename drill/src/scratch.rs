@@ -1,15 +1,13 @@
 //! A throwaway home in which unpark and an agent can do no harm.
 
-use std::{
-    collections::BTreeMap,
-    ffi::{OsStr, OsString},
-    fs::{self, DirBuilder, Permissions},
-    io::{Seek, Write},
-    os::unix::fs::{DirBuilderExt, PermissionsExt, symlink},
-    path::{Path, PathBuf},
-    process::{Command, Output},
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{Seek, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -17,7 +15,12 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use crate::{Conditions, ConfigDir, Terminal, stand_in, terminal::spawning, until};
+use crate::conditions::Conditions;
+use crate::config_dir::ConfigDir;
+use crate::stand_in::remote::Remote;
+use crate::stand_in::setup::FOLDER;
+use crate::terminal::{Terminal, spawning};
+use crate::wait::until;
 
 /// How long a command without a terminal may take.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(30);
@@ -64,9 +67,7 @@ impl Scratch {
         let mut scratch = Self { unpark, root, env: BTreeMap::new(), _folder: folder };
         let path = std::env::join_paths([&scratch.path("bin"), Path::new("/usr/bin"), Path::new("/bin")])?;
         scratch.set_env("PATH", path);
-        for (name, place) in
-            [("HOME", "home"), ("TMPDIR", "run"), ("XDG_RUNTIME_DIR", "run"), (stand_in::FOLDER, "run")]
-        {
+        for (name, place) in [("HOME", "home"), ("TMPDIR", "run"), ("XDG_RUNTIME_DIR", "run"), (FOLDER, "run")] {
             scratch.set_env(name, scratch.path(place));
         }
         for (name, value) in [("TERM", "xterm-256color"), ("LANG", "C.UTF-8"), ("SHELL", "/bin/sh"), ("TZ", "UTC")] {
@@ -80,8 +81,7 @@ impl Scratch {
     /// Every paid row of the limit menu opens a browser. Here a browser only leaves a note.
     fn set_browser_tripwire(&mut self) -> Result<()> {
         for name in ["bin/browser", "bin/open", "bin/xdg-open"] {
-            let script = self.write(name, "#!/bin/sh\necho \"$@\" >> \"$HOME/browser.log\"\n")?;
-            fs::set_permissions(script, Permissions::from_mode(0o700))?;
+            self.script(name, r#"echo "$@" >> "$HOME/browser.log""#)?;
         }
         self.set_env("BROWSER", self.path("bin/browser"));
         Ok(())
@@ -115,6 +115,14 @@ impl Scratch {
         Ok(path)
     }
 
+    /// Puts a shell script in the place of whatever is at `relative`.
+    pub fn script(&self, relative: &str, body: &str) -> Result<PathBuf> {
+        // A child that another thread starts just now would hold the file open, and it could not be run.
+        let _alone = spawning();
+        let path = self.write(relative, format!("#!/bin/sh\n{body}\n"))?;
+        Ok(fs::set_permissions(&path, Permissions::from_mode(0o700)).map(|()| path)?)
+    }
+
     /// Writes unpark's settings file.
     pub fn configure(&self, toml: &str) -> Result<PathBuf> {
         self.write("home/.config/unpark/config.toml", toml)
@@ -126,9 +134,13 @@ impl Scratch {
     }
 
     /// Makes `claude` the stand-in agent.
-    pub fn install_stand_in(&self) -> Result<stand_in::Remote> {
-        self.link("claude", &self.unpark)?;
-        Ok(stand_in::Remote::new(self.path("run")))
+    pub fn install_stand_in(&self) -> Result<Remote> {
+        // The script's own path goes along, so that a command line still names the agent.
+        self.script(
+            "bin/claude",
+            &format!(r#"exec {} stand-in "$0" "$@""#, shlex::try_quote(&self.unpark.to_string_lossy())?),
+        )?;
+        Ok(Remote::new(self.path("run")))
     }
 
     /// Where Claude Code keeps its files.

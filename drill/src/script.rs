@@ -1,22 +1,24 @@
 //! The drill itself: limit, menu, wait and resume, told as it happens and then checked.
 
-use std::{
-    fmt::Display,
-    io::{self, Write},
-    path::Path,
-    thread,
-    time::{Duration, Instant},
-};
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use jiff::{RoundMode, SignedDuration, Timestamp, TimestampRound, Unit};
 use serde_json::Value;
 
-use crate::{
-    Conditions, ConfigDir, ENTER, RealClient, Record, Scratch, Session, Target, Terminal, codex, jsonl,
-    stand_in::{Key, Remote},
-    until,
-};
+use crate::conditions::Conditions;
+use crate::config_dir::{ConfigDir, Record};
+use crate::real_client::RealClient;
+use crate::scratch::{Scratch, Session};
+use crate::stand_in::keys::Key;
+use crate::stand_in::remote::Remote;
+use crate::terminal::{ENTER, Terminal};
+use crate::wait::until;
+use crate::{codex, jsonl};
 
 /// The margin is the usual one for an exact reset. The drill's resets fall on the minute where words would round them.
 const SETTINGS: &str = "margin = \"5s\"\nquiet_after_typing = \"2s\"\nkeep_awake = false\nnotify = [\"terminal\"]\n";
@@ -57,6 +59,17 @@ struct Drill<'a> {
     agent: Agent,
     window: Terminal,
     began: Instant,
+}
+
+/// The agent to rehearse with.
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// The built-in stand-in.
+    StandIn,
+    /// Claude Code itself: the given program, or else the `claude` on `PATH`.
+    Claude { client: Option<PathBuf> },
+    /// Codex itself, found in the same way.
+    Codex { client: Option<PathBuf> },
 }
 
 pub(crate) fn run(unpark: &Path, target: Target) -> Result<bool> {

@@ -1,22 +1,19 @@
 //! A user's terminal window.
 
-use std::{
-    io::{Read, Write},
-    process::{Child, Command, ExitStatus},
-    sync::{
-        Arc, LazyLock, Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread::{self, JoinHandle},
-    time::Duration,
-};
+use std::io::{Read, Write};
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use pty_process::{Size, blocking::Pty};
+use pty_process::Size;
+use pty_process::blocking::Pty;
 use regex_lite::Regex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::until;
+use crate::wait::until;
 
 pub const ESC: &str = "\x1b";
 pub const ENTER: &str = "\r";

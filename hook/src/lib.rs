@@ -14,6 +14,8 @@ pub use json::Object;
 /// The most that is read of a hook payload, a socket message or a settings file.
 pub const MAX_INPUT: usize = 16 << 20;
 
+/// The hook's own program, which is installed beside `unpark`.
+pub const HOOK_PROGRAM: &str = "unpark-hook";
 const FORMAT: u32 = 1;
 const MAX_MESSAGE_CHARS: usize = 1000;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::{Installed, Problem};
+use crate::error::Problem;
 
 /// The folders in which the user's shells and service manager look for their files.
 #[derive(Clone, Debug)]
@@ -33,6 +33,14 @@ pub enum Presence {
     /// It names another path, comes from another version, or was edited.
     Outdated,
     Current,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Installed {
+    Added,
+    /// What was there was outdated.
+    Updated,
+    Unchanged,
 }
 
 impl From<Presence> for Installed {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::{Error, Problem};
+use crate::error::{Error, Problem};
 
 const MAX_BYTES: u64 = 16 << 20;
 

@@ -48,6 +48,7 @@ impl<'a> Node<'a> {
 }
 
 impl<'a> Container<'a> {
+    #[expect(clippy::len_without_is_empty, reason = "nothing asks")]
     pub fn len(&self) -> usize {
         self.items.len()
     }

@@ -3,12 +3,9 @@
 mod common;
 mod error;
 pub mod file;
-pub mod hooks;
-mod json;
+pub mod json;
 pub mod shell;
 pub mod timer;
 
-pub use common::{Homes, Presence};
-use common::{program_text, sh_quoted};
+pub use common::{Homes, Installed, Presence};
 pub use error::{Error, Problem};
-pub use hooks::Installed;

@@ -1,25 +1,21 @@
-//! What the policy is told.
+//! What a park is told.
 
+use derive_more::Display;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::notice::Ending;
+use crate::reason::Reason;
+use crate::words::Words;
+
 /// What waiting can do about a stop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
+#[display(rename_all = "snake_case")]
 pub enum Kind {
     UsageLimit,
     Transient,
     NeedsHuman,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::UsageLimit => "usage_limit",
-            Self::Transient => "transient",
-            Self::NeedsHuman => "needs_human",
-        }
-    }
 }
 
 /// When a usage limit lifts.
@@ -37,8 +33,8 @@ pub struct Cause {
     pub reset: Option<Reset>,
     /// The request never reached a server, so it says nothing about the account.
     pub offline: bool,
-    /// A few fixed words, such as "usage limit" or "login needed". Never the agent's text, so safe to store and send.
-    pub label: String,
+    /// A few fixed words, such as "usage limit" or "login needed".
+    pub label: Words,
 }
 
 /// One report of a failed turn. A marker and a record may both report the same one.
@@ -68,8 +64,8 @@ pub enum Author {
 pub enum Outcome {
     Delivered,
     /// Something that the user should know of is in the way. The delivery keeps trying.
-    NotYet(String),
-    Impossible(String),
+    NotYet(Reason),
+    Impossible(Reason),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,9 +96,11 @@ pub enum Event {
     Delivery(Outcome),
     /// The agent was ended on purpose.
     Quit,
+    /// The conversation is no longer followed, so its park ends and its history is dropped.
+    Forget(Ending),
     /// The process that held the park is gone, and with it any delivery under way.
     Restarted,
     /// The conversation cannot safely go on, for this reason.
-    Obstacle(String),
+    Obstacle(Reason),
     Tick,
 }

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::{AgentSettings, Hours, Period, Wordings};
+use crate::agent_settings::AgentSettings;
+use crate::time::{Hours, Period};
+use crate::wordings::Wordings;
 
 /// Starts every resume, so that a transcript shows who sent it.
 pub const RESUME_PREFIX: &str = "[unpark] ";

@@ -3,7 +3,7 @@
 use regex_lite::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::Kind;
+use crate::event::Kind;
 
 /// A regular expression that ignores letter case.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -7,39 +7,39 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use unpark_actuator::attach::{self, Parting};
 use unpark_actuator::client::Connection;
-use unpark_actuator::store::{Name, Pane, Role, Store};
-use unpark_actuator::terminal::Size;
-use unpark_actuator::wire::Request;
-use unpark_actuator::{exit_code, launch};
+use unpark_actuator::{launch, orphan};
+use unpark_policy::{Name, Role};
+use unpark_protocol::{Opening, Pane};
+use unpark_store::Store;
+use unpark_terminal::{Size, exit_code};
 
 use crate::{output, sessions};
 
 pub fn run(name: Option<&str>) -> Result<ExitCode> {
     let store = Store::locate()?;
-    let session = sessions::choose(
+    let record = sessions::choose(
         &store,
         name,
         &[
-            |session| session.live && !session.record.attached && session.record.role == Role::Supervised,
-            |session| session.live,
+            |record| record.live && !record.session.attached && record.session.role == Role::Supervised,
+            |record| record.live,
         ],
     )?;
-    let record = &session.record;
     ensure!(io::stdin().is_terminal() && io::stdout().is_terminal(), "`unpark attach` needs a terminal");
     ensure!(
-        launch::enclosing_session(&store).is_none_or(|own| own != record.name),
+        launch::session_around(&store, std::process::id()).as_ref() != Some(record.name()),
         "this is session {} already",
-        record.name
+        record.name()
     );
-    if !session.live {
-        return join(&record.name, super::steer::reopen(&store, record, Some(Size::current().unwrap_or_default()))?);
+    if !record.live {
+        return join(record.name(), orphan::reopen(&store, &record, Some(Size::current().unwrap_or_default()))?);
     }
     let mut connection = Connection::open(
-        record,
-        &Request::Attach { size: Size::current().unwrap_or_default(), pane: Pane::current() },
+        &record,
+        &Opening::Attach { size: Size::current().unwrap_or_default(), pane: Pane::current() },
     )?;
     connection.reply(Some(Duration::from_secs(10)))?;
-    join(&record.name, connection)
+    join(record.name(), connection)
 }
 
 /// Gives this terminal to the session, and reports how they parted.

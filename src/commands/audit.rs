@@ -12,12 +12,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jiff::Timestamp;
-use unpark_actuator::store::Store;
-use unpark_audit::source::SOURCES;
+use unpark_agents::AGENTS;
 use unpark_audit::{Files, Project, Report, Survey, Trouble, Unread, counted, page};
 use unpark_policy::Rules;
+use unpark_store::Store;
 use unpark_watcher::zone;
 
+use crate::common::{exit_status, load_settings};
 use crate::output;
 
 /// A shorter scan shows no progress bar.
@@ -65,7 +66,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
     }
     let store = Store::locate()?;
     let survey = Survey {
-        rules: Rules { settings: super::load_settings(&store), zone: zone::local(), paused_until: None },
+        rules: Rules { settings: load_settings(&store), zone: zone::local(), paused_until: None },
         now: Timestamp::now(),
         since: options.since,
         project: options.project.map(project),
@@ -92,14 +93,15 @@ pub fn run(options: Options) -> Result<ExitCode> {
     if report.skipped_lines > 0 && !options.json {
         warn!("skipped {}", counted(report.skipped_lines as usize, "damaged line"));
     }
-    Ok(super::exit_code(!failed))
+    Ok(exit_status(!failed))
 }
 
 fn known_folders(store: &Store) -> Vec<PathBuf> {
-    let folders = SOURCES.iter().flat_map(|source| {
-        let config_dirs = (source.default_config_dir)().into_iter().chain(store.config_dirs(source.name));
-        config_dirs.map(|dir| dir.join(source.folder))
-    });
+    let folders = AGENTS.iter().filter_map(|agent| Some((agent, agent.transcripts.first()?.folder))).flat_map(
+        |(agent, folder)| {
+            agent.config_dir().into_iter().chain(store.config_dirs(&agent.name)).map(move |dir| dir.join(folder))
+        },
+    );
     // One that cannot be looked at stays in, to be named.
     folders.filter(|folder| folder.try_exists().unwrap_or(true)).collect()
 }

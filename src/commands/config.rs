@@ -4,7 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use unpark_actuator::settings::{self, Loaded};
-use unpark_actuator::store::Store;
+use unpark_store::Store;
+
+use crate::common::exit_status;
 
 pub fn run() -> Result<ExitCode> {
     let Loaded { mut settings, problem } = settings::load(&Store::locate()?);
@@ -23,7 +25,7 @@ pub fn run() -> Result<ExitCode> {
     if let Some(problem) = &problem {
         warn!("{problem}");
     }
-    Ok(super::exit_code(problem.is_none()))
+    Ok(exit_status(problem.is_none()))
 }
 
 /// A web address with no login, path or query.

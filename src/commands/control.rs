@@ -4,18 +4,27 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
 use jiff::Timestamp;
 use unpark_actuator::client::{self, Connection};
-use unpark_actuator::control::{Answer, Basis, Call, Verb};
-use unpark_actuator::keys::MAX_TEXT;
-use unpark_actuator::store::{State, Store};
-use unpark_actuator::when;
-use unpark_actuator::wire::Request;
+use unpark_policy::{Answer, Basis, Call, MAX_TEXT, Period, Request, State, Verb};
+use unpark_store::Store;
+use unpark_watcher::when;
 
-use crate::cli::Calling;
+use crate::common::exit_status;
 use crate::{output, sessions};
 
 const TIMED_OUT: u8 = 124;
+
+#[derive(Args)]
+pub struct Calling {
+    /// How long to wait; the work goes on after that
+    #[arg(long, default_value = "30s", value_name = "LENGTH")]
+    pub timeout: Period,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
 
 /// `-` stands for standard input.
 pub fn text(argument: String) -> Result<String> {
@@ -29,9 +38,9 @@ pub fn text(argument: String) -> Result<String> {
 }
 
 pub fn run(name: Option<&str>, verb: Verb, options: &Calling) -> Result<ExitCode> {
-    let session = sessions::choose(&Store::locate()?, name, &[|session| session.live])?;
-    let name = &session.record.name;
-    let answer = client::call(&session, Call { verb: verb.clone(), timeout: options.timeout }, |_: &Connection| {})?;
+    let record = sessions::choose(&Store::locate()?, name, &[|record| record.live])?;
+    let name = record.name();
+    let answer = client::call(&record, Call { verb: verb.clone(), timeout: options.timeout }, |_: &Connection| {})?;
     if options.json {
         output::json(&answer)?;
     } else {
@@ -39,7 +48,7 @@ pub fn run(name: Option<&str>, verb: Verb, options: &Calling) -> Result<ExitCode
             let lines = answer.text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
             output::raw(&if lines.ends_with('\n') { lines } else { lines + "\n" });
         } else if matches!(verb, Verb::Wait(_)) && !answer.timed_out {
-            warn!("{name} is {}", answer.state.name());
+            warn!("{name} is {}", answer.state);
         }
         for remark in remarks(&answer, &verb) {
             warn!("{name}: {remark}");
@@ -50,9 +59,9 @@ pub fn run(name: Option<&str>, verb: Verb, options: &Calling) -> Result<ExitCode
         _ if answer.sent == Some(false) => ExitCode::FAILURE,
         Verb::Prompt(_) => match answer.exit_code {
             Some(code) => (code as u8).into(),
-            None => super::exit_code(answer.state == State::Idle && answer.basis != Some(Basis::Marks)),
+            None => exit_status(answer.state == State::Idle && answer.basis != Some(Basis::Marks)),
         },
-        Verb::Wait(states) => super::exit_code(
+        Verb::Wait(states) => exit_status(
             states.contains(&answer.state) || states.is_empty() && matches!(answer.state, State::Idle | State::Exited),
         ),
         _ => ExitCode::SUCCESS,
@@ -61,7 +70,7 @@ pub fn run(name: Option<&str>, verb: Verb, options: &Calling) -> Result<ExitCode
 
 /// What the text alone does not tell.
 fn remarks(answer: &Answer, verb: &Verb) -> Vec<String> {
-    let state = answer.state.name();
+    let state = answer.state;
     let unusual = answer.state != State::Idle && matches!(verb, Verb::Prompt(_));
     let remarks = [
         answer.truncated.then(|| "only the last 256 KiB are shown".into()),
@@ -77,16 +86,16 @@ fn remarks(answer: &Answer, verb: &Verb) -> Vec<String> {
 }
 
 pub fn allow_prompts(name: Option<&str>, off: bool) -> Result<()> {
-    let session =
-        sessions::choose(&Store::locate()?, name, &[|session| session.live && session.record.agent.is_some()])?;
-    if !session.live {
-        bail!("{} has exited", session.record.name);
+    let record = sessions::choose(&Store::locate()?, name, &[|record| record.live && record.agent.is_some()])?;
+    if !record.live {
+        bail!("{} has exited", record.name());
     }
-    say!("{}", client::ask(&session.record, &Request::AllowPrompts(!off))?);
+    say!("{}", client::ask(&record, Request::AllowPrompts(!off))?);
     Ok(())
 }
 
 pub fn state(text: &str) -> Result<State, String> {
-    let found = State::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(&text.trim().replace('-', "_")));
-    found.ok_or_else(|| format!("the states are: {}", State::ALL.map(State::name).join(", ")))
+    let found =
+        State::ALL.into_iter().find(|state| state.to_string().eq_ignore_ascii_case(&text.trim().replace('-', "_")));
+    found.ok_or_else(|| format!("the states are: {}", State::ALL.map(|state| state.to_string()).join(", ")))
 }

@@ -5,10 +5,13 @@ use std::io::{self, Read};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::{SignedDuration, Timestamp};
-use unpark_actuator::store::Store;
-use unpark_actuator::{settings, when};
-use unpark_policy::{Action, Author, Event, Kind, Notice, Outcome, Policy, Rules, Settings, Stop, after};
+use unpark_actuator::settings;
+use unpark_policy::{Action, Author, Event, Kind, Notice, Outcome, Parking, Reason, Rules, Settings, Stop, after};
+use unpark_store::Store;
 use unpark_watcher::tail::MAX_LINE;
+use unpark_watcher::when;
+
+use crate::common::{agent_named, load_settings};
 
 /// Short waits and a long `retry_for` make for very many retries.
 const MOST_RESUMES: usize = 10_000;
@@ -41,19 +44,19 @@ struct Forecast {
 enum End {
     Ignored,
     Held,
-    NeedsHuman(String),
-    GaveUp(String),
+    NeedsHuman(Reason),
+    GaveUp(Reason),
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let agent = super::run::agent_named(&options.agent)?;
+    let agent = agent_named(&options.agent)?;
     let text = if options.text == ["-"] { standard_input()? } else { options.text.join(" ") };
     let text = text.trim_start_matches('\u{feff}').trim();
     ensure!(!text.is_empty(), "the text is empty; give the error message, as the agent showed it");
 
     let (store, now) = (Store::locate()?, Timestamp::now());
-    let rules = settings::rules(&store, super::load_settings(&store));
-    let facts = match agent.read_stop(text, &rules.settings.wordings(agent.name()), now)? {
+    let rules = settings::rules(&store, load_settings(&store));
+    let facts = match (agent.reading.explain)(&agent, text, &rules.settings.wordings(&agent.name), now)? {
         Some(stop) => facts(&stop, &rules, now),
         None => vec![("Kind", "no stop".into()), ("Next", "nothing: only an error record counts".into())],
     };
@@ -74,7 +77,7 @@ fn facts(stop: &Stop, rules: &Rules, now: Timestamp) -> Vec<(&'static str, Strin
     let cause = &stop.cause;
     let full = |at: Timestamp| rules.zone.to_datetime(at).strftime("%a %Y-%m-%d %H:%M:%S").to_string();
     let since_stop = |at: Timestamp| when::length(at.duration_since(stop.at));
-    let mut facts = vec![("Kind", format!("{} ({})", cause.kind.name(), cause.label))];
+    let mut facts = vec![("Kind", format!("{} ({})", cause.kind, cause.label))];
     if stop.at != now {
         facts.push(("At", full(stop.at)));
     }
@@ -119,22 +122,22 @@ fn unheld(rules: &Rules) -> Rules {
 }
 
 fn forecast(first: &Stop, rules: &Rules) -> Forecast {
-    let (mut policy, mut forecast, mut at) = (Policy::default(), Forecast::default(), first.at);
+    let (mut parking, mut forecast, mut at) = (Parking::default(), Forecast::default(), first.at);
     while forecast.resumes.len() < MOST_RESUMES {
         let stop = Stop { id: Some(forecast.resumes.len().to_string()), at, ..first.clone() };
-        let verdict = policy.handle(Event::Stopped(stop), rules, at).into_iter().find_map(|action| match action {
+        let verdict = parking.handle(Event::Stopped(stop), rules, at).into_iter().find_map(|action| match action {
             Action::Announce(Notice::NeedsHuman(reason)) => Some(End::NeedsHuman(reason)),
             Action::Announce(Notice::GaveUp(reason)) => Some(End::GaveUp(reason)),
             _ => None,
         });
-        let due = match policy.resumes_at(rules, at) {
+        let due = match parking.resumes_at(rules, at) {
             None => return Forecast { end: verdict.or(Some(End::Ignored)), ..forecast },
             Some(due) if due == Timestamp::MAX => return Forecast { end: Some(End::Held), ..forecast },
             Some(due) => due,
         };
         for event in [Event::Tick, Event::Delivery(Outcome::Delivered), Event::Prompted { at: due, by: Author::Unpark }]
         {
-            policy.handle(event, rules, due);
+            parking.handle(event, rules, due);
         }
         forecast.resumes.push(due);
         at = after(due, FAILING_TURN);

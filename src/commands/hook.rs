@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use unpark_actuator::store::Store;
-use unpark_installer::hooks::{self, Installed, Programs};
-use unpark_watcher::claude;
+use unpark_agents::claude;
+use unpark_agents::claude::hooks::{self, Programs};
+use unpark_installer::Installed;
+use unpark_store::Store;
 
 use crate::installation;
 
@@ -25,7 +26,7 @@ pub fn install(dir: Option<PathBuf>, no_wake: bool) -> Result<()> {
     };
 
     // So that `audit`, `doctor`, `reconcile` and `uninstall` cover this account too.
-    if let Err(error) = Store::locate()?.remember_config_dir("claude", &std::path::absolute(&dir)?) {
+    if let Err(error) = Store::locate()?.remember_config_dir(&claude::AGENT.name, &std::path::absolute(&dir)?) {
         warn!("cannot note that folder for later commands: {error}");
     }
 
@@ -52,7 +53,7 @@ pub fn uninstall(dir: Option<PathBuf>) -> Result<()> {
 
 fn config_dir(given: Option<PathBuf>) -> Result<PathBuf> {
     given
-        .or_else(claude::config_dir)
+        .or_else(|| claude::AGENT.config_dir())
         .context("there is no home folder. Name Claude Code's config folder as an argument")
 }
 

@@ -1,102 +1,20 @@
 //! A module for each command.
 
-mod attach;
+pub mod attach;
 pub mod audit;
-mod config;
+pub mod config;
 pub mod control;
 pub mod doctor;
 pub mod explain;
-mod hook;
+pub mod hook;
 pub mod log;
-mod manual;
-mod mcp;
-mod pause;
-mod reconcile;
+pub mod manual;
+pub mod mcp;
+pub mod pause;
+pub mod reconcile;
 pub mod run;
 pub mod shell;
 pub mod status;
-mod steer;
-mod timer;
-mod uninstall;
-
-use std::process::ExitCode;
-
-use anyhow::Result;
-use unpark_actuator::control::Verb;
-use unpark_actuator::launch::own_path;
-use unpark_actuator::settings;
-use unpark_actuator::store::Store;
-use unpark_drill::Target;
-use unpark_policy::Settings;
-
-use crate::cli::{Command, DrillAgent, Passed, Run};
-
-pub use pause::future_time;
-
-pub fn dispatch(command: Command) -> Result<ExitCode> {
-    let done = |()| ExitCode::SUCCESS;
-    match command {
-        Command::Claude(passed) => run_agent("claude", passed),
-        Command::Codex(passed) => run_agent("codex", passed),
-        Command::Run(options) => run::run(options),
-        Command::Attach { name } => attach::run(name.as_deref()),
-        Command::Status(options) => status::run(options).map(done),
-        Command::Log(options) => log::run(&options).map(done),
-        Command::Explain(options) => explain::run(&options).map(done),
-        Command::Doctor(options) => doctor::run(&options),
-        Command::Config => config::run(),
-        Command::Resume(which) => steer::resume(&which),
-        Command::Cancel(which) => steer::cancel(&which),
-        Command::Stop(which) => steer::stop(&which),
-        Command::Pause { until, off } => pause::run(until, off).map(done),
-        Command::Reconcile { dry_run } => reconcile::run(dry_run),
-        Command::ExcludeSelf { undo } => reconcile::exclude_self(undo).map(done),
-        Command::Audit(options) => audit::run(options),
-        Command::Prompt { name, text, calling } => {
-            control::run(Some(&name), Verb::Prompt(control::text(text)?), &calling)
-        }
-        Command::Send { name, text, calling, .. } => control::run(
-            Some(&name),
-            text.map(control::text).transpose()?.map_or(Verb::Interrupt, Verb::Send),
-            &calling,
-        ),
-        Command::Wait { name, states, calling } => control::run(name.as_deref(), Verb::Wait(states), &calling),
-        Command::Read { name, calling } => control::run(name.as_deref(), Verb::Read, &calling),
-        Command::AllowPrompts { name, off } => control::allow_prompts(name.as_deref(), off).map(done),
-        Command::Mcp => mcp::run().map(done),
-        Command::Uninstall { purge } => uninstall::run(purge),
-        Command::Completions { shell } => manual::completions(shell).map(done),
-        Command::Man { dir } => manual::man(&dir).map(done),
-        Command::Drill { agent, client } => {
-            let target = match agent {
-                None => Target::StandIn,
-                Some(DrillAgent::Claude) => Target::Claude { client },
-                Some(DrillAgent::Codex) => Target::Codex { client },
-            };
-            unpark_drill::run(&own_path()?, target).map(exit_code)
-        }
-        Command::InstallHook { dir, no_wake } => hook::install(dir, no_wake).map(done),
-        Command::UninstallHook { dir } => hook::uninstall(dir).map(done),
-        Command::InstallShell(options) => shell::install(&options).map(done),
-        Command::UninstallShell(options) => shell::uninstall(&options).map(done),
-        Command::InstallTimer => timer::install().map(done),
-        Command::UninstallTimer => timer::uninstall().map(done),
-    }
-}
-
-fn run_agent(program: &str, passed: Passed) -> Result<ExitCode> {
-    run::run(Run { command: [program.into()].into_iter().chain(passed.arguments).collect(), ..Run::default() })
-}
-
-/// The settings in force. A mistake in the file is reported, and stops no command.
-fn load_settings(store: &Store) -> Settings {
-    let loaded = settings::load(store);
-    if let Some(problem) = loaded.problem {
-        warn!("{problem}");
-    }
-    loaded.settings
-}
-
-fn exit_code(success: bool) -> ExitCode {
-    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
+pub mod steer;
+pub mod timer;
+pub mod uninstall;

@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use unpark_actuator::store::Store;
-use unpark_actuator::when;
 use unpark_policy::{Period, after};
-use unpark_watcher::{reset, zone};
+use unpark_store::Store;
+use unpark_watcher::{reset, when, zone};
 
 pub fn run(until: Option<Timestamp>, off: bool) -> Result<()> {
     let store = Store::locate()?;

@@ -3,10 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use anyhow::Result;
-use unpark_actuator::store::Store;
-use unpark_actuator::wire::Request;
+use anyhow::{Context, Result};
 use unpark_actuator::{adopt, client, reconcile};
+use unpark_policy::Request;
+use unpark_store::Store;
+
+use crate::common::exit_status;
 
 pub fn run(dry_run: bool) -> Result<ExitCode> {
     let (mut reports, mut failures) = (0, 0);
@@ -24,10 +26,11 @@ pub fn run(dry_run: bool) -> Result<ExitCode> {
         // Under cron, any output is a mail.
         say!("Nothing is uncovered.");
     }
-    Ok(super::exit_code(failures == 0))
+    Ok(exit_status(failures == 0))
 }
 
 pub fn exclude_self(undo: bool) -> Result<()> {
-    say!("{}", client::ask(&adopt::own_session(&Store::locate()?)?, &Request::Exclude(!undo))?);
+    let outside = "no agent is running this command; in Claude Code, type `! unpark exclude-self`";
+    say!("{}", client::ask(&adopt::own_session(&Store::locate()?)?.context(outside)?, Request::Exclude(!undo))?);
     Ok(())
 }

@@ -6,23 +6,45 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
-use unpark_actuator::agent::{self, Agent, Mode};
-use unpark_actuator::client::Refusal;
+use clap::Args;
+use unpark_actuator::client::Failure;
 use unpark_actuator::daemon::CANNOT_SUPERVISE;
-use unpark_actuator::headless;
 use unpark_actuator::launch::{self, Launch, Task};
-use unpark_actuator::store::{Name, Pane, Role, Store};
-use unpark_actuator::terminal::Size;
+use unpark_actuator::{headless, notices, settings};
+use unpark_agents::{Agent, Mode, plain};
+use unpark_policy::{Identifier, Name, Reason, Role};
+use unpark_protocol::Pane;
+use unpark_store::Store;
+use unpark_terminal::Size;
+use unpark_watcher::programs::own_path;
 
-use crate::cli::Run;
+use crate::common::{agent_named, load_settings};
+
+#[derive(Args, Default)]
+pub struct Run {
+    /// The session's name [default: the worktree's or the folder's]
+    #[arg(long)]
+    pub name: Option<Name>,
+    /// Start it in the background
+    #[arg(long)]
+    pub detach: bool,
+    /// Which agent the command starts, if it is a wrapper
+    #[arg(long)]
+    pub agent: Option<String>,
+    /// Let scripts and other agents prompt this agent
+    #[arg(long)]
+    pub allow_prompts: bool,
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
 
 pub fn run(options: Run) -> Result<ExitCode> {
     let Run { name, detach, agent, allow_prompts, command } = options;
     let agent = match agent {
         Some(name) => Some(agent_named(&name)?),
-        None => command.first().and_then(|program| agent::recognise(program)),
+        None => command.first().and_then(|program| settings::agents().find(|agent| agent.is(program))),
     };
-    let mode = match agent.as_ref().map_or(Mode::Interactive, |agent| agent.mode(&command)) {
+    let mode = match agent.as_ref().map_or(Mode::Interactive, |agent| (agent.launch.mode)(&command)) {
         // An agent whose output is piped prints its answer and exits.
         Mode::Interactive if agent.is_some() && !detach && !io::stdout().is_terminal() => Mode::Headless,
         mode => mode,
@@ -33,10 +55,10 @@ pub fn run(options: Run) -> Result<ExitCode> {
         return pass_through(&command);
     }
     let store = Store::locate()?;
-    let settings = super::load_settings(&store);
+    let settings = load_settings(&store);
     let (agent, command) = match (agent, mode) {
         (Some(agent), Mode::Headless) if detach => {
-            let inner = [launch::own_path()?.into(), "run".into(), "--agent".into(), agent.name().into(), "--".into()];
+            let inner = [own_path()?.into(), "run".into(), "--agent".into(), agent.name.as_ref().into(), "--".into()];
             (None, inner.into_iter().chain(command).collect())
         }
         (Some(_), Mode::Headless) if !settings.enabled => return pass_through(&command),
@@ -46,47 +68,41 @@ pub fn run(options: Run) -> Result<ExitCode> {
         }
         (agent, mode) => (agent.filter(|_| mode == Mode::Interactive), command),
     };
-    if let Some(handicap) = agent.as_ref().and_then(|agent| agent.handicap(&command, &store)) {
-        warn!("{handicap}");
+    if let Some(defect) = agent.as_ref().and_then(|agent| (agent.launch.defect)(&command, &store)) {
+        warn!("{defect}");
     }
     if !detach {
         mention_detached(&store);
     }
-    let agent = agent.map(|agent| agent.name().to_owned());
+    let agent = agent.map(|agent| agent.name.to_string());
     let task = Task::Run { name, command: command.clone(), agent, allow_prompts, opened_over_mcp: false };
     let launch = Launch {
         task,
         window: (!detach).then(|| Size::current().unwrap_or_default()),
         pane: Pane::current().filter(|_| !detach),
     };
-    match launch::start(&launch, Command::new(launch::own_path()?)) {
+    match launch::start(&launch, Command::new(own_path()?)) {
         Ok((name, _)) if detach => {
             say!("{name} is running; `unpark attach {name}` joins it");
             Ok(ExitCode::SUCCESS)
         }
         Ok((name, connection)) => super::attach::join(&name, connection),
-        Err(error) if error.downcast_ref::<Refusal>().is_none_or(|refusal| refusal.code != CANNOT_SUPERVISE) => {
-            Err(error)
-        }
+        Err(error) if Failure::exit_code_of(&error) != CANNOT_SUPERVISE => Err(error),
         Err(error) if detach => Err(anyhow::anyhow!("{error}")),
         Err(error) => unsupervised(&error.to_string(), &command),
     }
 }
 
-/// The agent that an `--agent` option names.
-pub fn agent_named(name: &str) -> Result<Box<dyn Agent>, Refusal> {
-    agent::named(name).ok_or_else(|| {
-        let known = agent::all().iter().map(|agent| agent.name().to_owned()).collect::<Vec<_>>().join(", ");
-        Refusal { reason: format!("there is no agent named {name}; the agents are: {known}"), code: 2 }
-    })
-}
-
-fn run_headless(agent: Box<dyn Agent>, command: &[OsString], name: Option<Name>) -> Result<ExitCode> {
-    let plan = match agent.headless(command) {
+fn run_headless(agent: Agent, command: &[OsString], name: Option<Name>) -> Result<ExitCode> {
+    let plan = match agent
+        .headless
+        .ok_or(Reason::NeedsTerminal(Identifier::new(&agent.name)))
+        .and_then(|plan| plan(command))
+    {
         Ok(plan) => plan,
-        Err(why) => return unsupervised(&why, command),
+        Err(why) => return unsupervised(&why.to_string(), command),
     };
-    match headless::run(agent, command, plan, name, |name, news| warn!("{name}: {}", news.sentence())) {
+    match headless::run(agent, command, plan, name, |name, notice| warn!("{name}: {}", notices::sentence(notice))) {
         // Only setting up fails like this, so the command has not run yet.
         Err(error) if error.is::<io::Error>() => unsupervised(&format!("{error:#}"), command),
         outcome => outcome.map(ExitCode::from),
@@ -94,12 +110,12 @@ fn run_headless(agent: Box<dyn Agent>, command: &[OsString], name: Option<Name>)
 }
 
 fn mention_detached(store: &Store) {
-    let (sessions, _) = store.sessions();
+    let (sessions, _) = store.records();
     let detached = sessions
         .iter()
-        .filter(|session| session.live && session.record.role == Role::Supervised && !session.record.attached);
+        .filter(|record| record.live && record.session.role == Role::Supervised && !record.session.attached);
     let described: Vec<String> =
-        detached.map(|session| format!("{} ({})", session.record.name, session.record.state.name())).collect();
+        detached.map(|record| format!("{} ({})", record.name(), record.session.state)).collect();
     if !described.is_empty() {
         warn!("still running, detached: {}; `unpark attach NAME` joins one", described.join(", "));
     }
@@ -112,7 +128,7 @@ fn unsupervised(why: &str, command: &[OsString]) -> Result<ExitCode> {
 
 /// Becomes the command, so that nothing is in between.
 fn pass_through(command: &[OsString]) -> Result<ExitCode> {
-    let mut command = agent::plain(command);
+    let mut command = plain(command);
     let error = command.exec();
-    Err(Refusal::cannot_run(command.get_program(), &error).into())
+    Err(Failure::to_run(&command, error).into())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use unpark_actuator::agent;
+use unpark_agents::AGENTS;
 use unpark_installer::Installed;
 use unpark_installer::shell::{self, Functions, Shell};
 
@@ -33,10 +33,7 @@ fn parse(name: &str) -> Result<Shell, &'static str> {
 
 /// A function for every agent.
 pub fn functions() -> Result<Functions> {
-    Ok(Functions {
-        unpark: lasting_path()?,
-        names: agent::built_in().iter().map(|agent| agent.name().into()).collect(),
-    })
+    Ok(Functions { unpark: lasting_path()?, names: AGENTS.iter().map(|agent| agent.name.to_string()).collect() })
 }
 
 pub fn install(options: &Install) -> Result<()> {

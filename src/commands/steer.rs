@@ -2,23 +2,30 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
-use unpark_actuator::client::{self, Connection};
-use unpark_actuator::reconcile::Orphan;
-use unpark_actuator::revive;
-use unpark_actuator::store::{Record, Role, Session, Store};
-use unpark_actuator::terminal::Size;
-use unpark_actuator::wire::Request;
+use anyhow::Result;
+use clap::Args;
+use unpark_actuator::orphan;
+use unpark_policy::{Request, Role};
+use unpark_store::{Record, Store};
 
-use crate::cli::Which;
+use crate::common::exit_status;
 use crate::sessions;
 
-fn is_parked(session: &Session) -> bool {
-    session.record.is_parked()
+#[derive(Args)]
+pub struct Which {
+    /// May be left out if only one session fits
+    pub name: Option<String>,
+    /// Every session that fits
+    #[arg(long, conflicts_with = "name")]
+    pub all: bool,
+}
+
+fn is_parked(record: &Record) -> bool {
+    record.session.is_parked()
 }
 
 pub fn resume(which: &Which) -> Result<ExitCode> {
-    each(which, &[is_parked, |session| session.record.policy.park().is_some()], &Request::Resume)
+    each(which, &[is_parked, |record| record.session.park().is_some()], &Request::Resume)
 }
 
 pub fn cancel(which: &Which) -> Result<ExitCode> {
@@ -26,16 +33,12 @@ pub fn cancel(which: &Which) -> Result<ExitCode> {
 }
 
 pub fn stop(which: &Which) -> Result<ExitCode> {
-    each(
-        which,
-        &[|session| (session.live || is_parked(session)) && session.record.role != Role::Adopted],
-        &Request::Stop,
-    )
+    each(which, &[|record| (record.live || is_parked(record)) && record.session.role != Role::Adopted], &Request::Stop)
 }
 
-fn each(which: &Which, fits: &[fn(&Session) -> bool], request: &Request) -> Result<ExitCode> {
+fn each(which: &Which, fits: &[fn(&Record) -> bool], request: &Request) -> Result<ExitCode> {
     let store = Store::locate()?;
-    let chosen: Vec<Session> = match fits.first().filter(|_| which.all) {
+    let chosen: Vec<Record> = match fits.first().filter(|_| which.all) {
         Some(fits) => sessions::all(&store).into_iter().filter(fits).collect(),
         None => vec![sessions::choose(&store, which.name.as_deref(), fits)?],
     };
@@ -44,7 +47,8 @@ fn each(which: &Which, fits: &[fn(&Session) -> bool], request: &Request) -> Resu
     }
     // Side by side, since each may take a few seconds.
     let answers: Vec<Result<String>> = std::thread::scope(|scope| {
-        let asked: Vec<_> = chosen.iter().map(|session| scope.spawn(|| ask(&store, session, request))).collect();
+        let asked: Vec<_> =
+            chosen.iter().map(|record| scope.spawn(|| orphan::ask(&store, record, request.clone()))).collect();
         asked.into_iter().filter_map(|asked| asked.join().ok()).collect()
     });
     for answer in &answers {
@@ -53,34 +57,5 @@ fn each(which: &Which, fits: &[fn(&Session) -> bool], request: &Request) -> Resu
             Err(error) => warn!("{error:#}"),
         }
     }
-    Ok(super::exit_code(answers.iter().all(Result::is_ok)))
-}
-
-pub fn ask(store: &Store, session: &Session, request: &Request) -> Result<String> {
-    let name = &session.record.name;
-    let orphan = if session.live { None } else { Orphan::take(store, name)? };
-    match (orphan, request) {
-        (None, _) => client::ask(&session.record, request),
-        (Some(orphan), Request::Stop) => orphan.stop(),
-        (Some(orphan), _) if orphan.record.policy.park().is_none() => {
-            bail!("{name} has exited; `unpark attach {name}` reopens it")
-        }
-        (Some(orphan), Request::Cancel) => orphan.cancel(),
-        (Some(orphan), _) => {
-            drop(orphan);
-            reopen(store, &session.record, None)?;
-            client::ask(&sessions::named(store, name.as_str())?.record, request)
-        }
-    }
-}
-
-/// Starts the agent of a session that has lost its process, on the same conversation.
-pub fn reopen(store: &Store, record: &Record, window: Option<Size>) -> Result<Connection> {
-    let name = &record.name;
-    ensure!(
-        Orphan::take(store, name)?.is_none_or(|orphan| orphan.agent_is_gone()),
-        "the agent of {name} is still running; run `unpark reconcile`"
-    );
-    revive::reopen(record, window)
-        .with_context(|| format!("{name} cannot be reopened (`unpark stop {name}` forgets it)"))
+    Ok(exit_status(answers.iter().all(Result::is_ok)))
 }

@@ -5,23 +5,22 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use unpark_actuator::store::{Role, Session, Store};
-use unpark_actuator::wire::Request;
-use unpark_actuator::{adopt, agent, client, settings};
-use unpark_installer::hooks;
+use unpark_actuator::{adopt, client, settings};
 use unpark_installer::shell::{self, Shell};
+use unpark_policy::{Request, Role};
+use unpark_store::{Record, Store};
 
 use crate::installation::{homes, own_paths};
 use crate::sessions;
 
 pub fn run(purge: bool) -> Result<ExitCode> {
     let (store, homes) = (Store::locate()?, homes()?);
-    let (adopted, own): (Vec<Session>, _) =
-        sessions::all(&store).into_iter().partition(|session| session.record.role == Role::Adopted);
+    let (adopted, own): (Vec<Record>, _) =
+        sessions::all(&store).into_iter().partition(|record| record.session.role == Role::Adopted);
     let unfinished: Vec<_> = own
         .iter()
-        .filter(|session| session.live || session.record.is_parked())
-        .map(|session| session.record.name.as_str())
+        .filter(|record| record.live || record.session.is_parked())
+        .map(|record| record.name().as_str())
         .collect();
     ensure!(
         unfinished.is_empty(),
@@ -43,11 +42,9 @@ pub fn run(purge: bool) -> Result<ExitCode> {
         "the timer".into(),
         unpark_installer::timer::uninstall(&homes).map(|files| !files.is_empty()).map_err(Into::into),
     );
-    for dir in agent::built_in().iter().flat_map(|agent| adopt::config_dirs(&store, &**agent)) {
-        report(
-            format!("the hook from {}", hooks::settings_path(&dir).display()),
-            hooks::uninstall(&dir).map_err(Into::into),
-        );
+    for (adoption, dir) in adopt::accounts(&store) {
+        let (file, removed) = (adoption.uninstall)(&dir);
+        report(format!("the hook from {}", file.display()), removed.map_err(Into::into));
     }
     for shell in Shell::ALL {
         report(
@@ -55,10 +52,10 @@ pub fn run(purge: bool) -> Result<ExitCode> {
             shell::uninstall(shell, &homes).map_err(Into::into),
         );
     }
-    for session in adopted.iter().filter(|session| session.live) {
+    for record in adopted.iter().filter(|record| record.live) {
         report(
-            format!("the watch on {}", session.record.name),
-            client::ask(&session.record, &Request::Release).map(|_| true),
+            format!("the watch on {}", record.name()),
+            client::ask(record, Request::Release).map(|_| true).map_err(Into::into),
         );
     }
     if !clean {

@@ -19,7 +19,7 @@ from typing import Any, TextIO
 Record = dict[str, Any]
 
 FOLDER = Path(os.environ["UNPARK_STAND_IN"])
-FIXTURES = Path(__file__).resolve().parents[2] / "watcher/tests/watcher/fixtures/codex"
+FIXTURES = Path(__file__).resolve().parents[2] / "agents/tests/agents/fixtures/codex"
 HOME = Path.home() / ".codex"
 # Earlier threads stay open, as in the real client.
 HELD: list[TextIO] = []

@@ -255,7 +255,7 @@ fn the_shell_function_runs_codex_under_unpark() {
 #[test]
 fn explain_reads_a_record_and_a_message() {
     let machine = Machine::bare();
-    let record = include_str!("../../watcher/tests/watcher/fixtures/codex/spend-cap.jsonl").lines().last().unwrap();
+    let record = include_str!("../../agents/tests/agents/fixtures/codex/spend-cap.jsonl").lines().last().unwrap();
     mentions(&machine.succeeds(&["explain", "--agent", "codex", record]), "spend limit or no credit");
     let message = "You’ve hit your usage limit. Try again at Jan 2nd, 2100 9:05 PM.";
     mentions(&machine.succeeds(&["explain", "--agent", "codex", message]), "2100-01-02 21:05:00");

@@ -156,6 +156,18 @@ fn a_resume_command_that_is_missing_is_named_by_doctor_and_at_the_stop() {
 }
 
 #[test]
+fn what_a_failing_resume_command_prints_is_logged_and_stays_on_the_machine() {
+    let entry = example("toml").replace(r#"["scribe", "send""#, r#"["leaky", "send""#);
+    let scribe = Scribe::new(&format!("{ON_EVENT}\n{entry}"));
+    scribe.machine.script("bin/leaky", "echo 'token hush-1234 was refused' >&2; exit 3");
+    let _window = scribe.start();
+    scribe.logs(STOP, json!({"error": {"text": "Overloaded"}}));
+    let notice = scribe.machine.notice("needs_human").to_string();
+    assert!(notice.contains("leaky failed") && !notice.contains("hush-1234"), "{notice}");
+    scribe.machine.journal_mentions("token hush-1234 was refused");
+}
+
+#[test]
 fn replace_drops_the_built_in_wordings() {
     let kind = |entry: &str, agent: &str, message: &str| {
         let explained = Scribe::new(entry).machine.succeeds(&["explain", "--agent", agent, message]);

@@ -33,8 +33,7 @@ mod start_up;
 use std::fs;
 
 use serde_json::Value;
-use unpark_actuator::control::{Answer, Basis};
-use unpark_actuator::store::State;
+use unpark_policy::{Answer, Basis, State};
 
 use crate::support::*;
 

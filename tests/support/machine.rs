@@ -73,9 +73,7 @@ impl Machine {
 
     /// Puts a shell script in the place of whatever is at `relative`.
     pub fn script(&self, relative: &str, body: &str) -> PathBuf {
-        let path = self.write(relative, format!("#!/bin/sh\n{body}\n")).unwrap();
-        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
-        path
+        self.scratch.script(relative, body).unwrap()
     }
 
     pub fn api(&self, conditions: Conditions) {
@@ -131,6 +129,16 @@ impl Machine {
 
     pub fn journal(&self) -> Vec<Value> {
         jsonl::read(&self.state_dir().join("journal.jsonl"))
+    }
+
+    pub fn notices(&self) -> Vec<Value> {
+        jsonl::read(&self.path("home/events"))
+    }
+
+    /// Waits for a notice of this kind to leave unpark.
+    #[track_caller]
+    pub fn notice(&self, event: &str) -> Value {
+        find(&format!("the notice {event:?}"), || self.notices().into_iter().find(|notice| notice["event"] == event))
     }
 
     #[track_caller]

@@ -19,6 +19,8 @@ pub use self::{
 };
 
 pub const RESUME: &str = "[unpark] Continue where you left off.";
+/// A setting that keeps every notice for [`Machine::notice`].
+pub const ON_EVENT: &str = r#"on_event = ["sh", "-c", 'cat >> "$HOME/events"']"#;
 pub const CTRL_C: &str = "\x03";
 pub const CTRL_S: &str = "\x13";
 pub const CTRL_Z: &str = "\x1a";

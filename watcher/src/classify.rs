@@ -1,5 +1,7 @@
 //! Decides what waiting can do about a turn that is known to have failed.
 
+use crate::reset;
+
 use std::sync::OnceLock;
 
 use jiff::tz::TimeZone;
@@ -7,15 +9,13 @@ use jiff::{SignedDuration, Timestamp};
 use regex_lite::{Regex, RegexBuilder};
 use unpark_policy::{Cause, Kind, Reset, Wordings};
 
-use crate::reset;
-
 /// A 429 that asks for a longer wait than this is a quota, whatever it calls itself.
 const LONGEST_THROTTLE: SignedDuration = SignedDuration::from_mins(5);
 
 /// The client's own words come first. What lies beyond this many characters is a server's error page.
 const MAX_CHARS: usize = 4096;
 
-/// What an error record says, under Claude Code's names for it, into which other agents' are put. A hook's marker has only `text` and `error`.
+/// What an error record says. Each agent puts its own names for things into these. A marker has only `text` and `error`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Failure {
     pub text: String,
@@ -44,36 +44,36 @@ pub fn classify(failure: &Failure, at: Timestamp, local: &TimeZone, user: &Wordi
         Evidence { failure, text, at, own_wordings: !user.replace, stated_reset: reset::find(text, at, local) };
     let reason = match user.kind_of(text) {
         Some(Kind::UsageLimit) => USAGE_LIMIT,
-        Some(kind) => Reason { kind, label: "an error named in your settings" },
+        Some(kind) => Class { kind, label: "an error named in your settings" },
         None => evidence.by_fields().or_else(|| evidence.by_wording()).unwrap_or(UNRECOGNISED),
     };
     Cause {
         kind: reason.kind,
         reset: evidence.reset().filter(|_| reason == USAGE_LIMIT),
         offline: reason == OFFLINE,
-        label: reason.label.to_owned(),
+        label: reason.label.into(),
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Reason {
+struct Class {
     kind: Kind,
     label: &'static str,
 }
 
-const USAGE_LIMIT: Reason = Reason { kind: Kind::UsageLimit, label: "usage limit" };
-const THROTTLED: Reason = Reason { kind: Kind::Transient, label: "too many requests" };
-const SERVER_ERROR: Reason = Reason { kind: Kind::Transient, label: "server error" };
-const CUT_OFF: Reason = Reason { kind: Kind::Transient, label: "response cut off" };
-const TIMED_OUT: Reason = Reason { kind: Kind::Transient, label: "request timed out" };
-const OFFLINE: Reason = Reason { kind: Kind::Transient, label: "no connection" };
-const MONEY: Reason = Reason { kind: Kind::NeedsHuman, label: "spend limit or no credit" };
-const LOGIN: Reason = Reason { kind: Kind::NeedsHuman, label: "login needed" };
-const CERTIFICATE: Reason = Reason { kind: Kind::NeedsHuman, label: "certificate not trusted" };
-const TOO_LONG: Reason = Reason { kind: Kind::NeedsHuman, label: "prompt too long" };
-const REFUSAL: Reason = Reason { kind: Kind::NeedsHuman, label: "safety refusal" };
-const REJECTED: Reason = Reason { kind: Kind::NeedsHuman, label: "request rejected" };
-const UNRECOGNISED: Reason = Reason { kind: Kind::NeedsHuman, label: "unrecognised error" };
+const USAGE_LIMIT: Class = Class { kind: Kind::UsageLimit, label: "usage limit" };
+const THROTTLED: Class = Class { kind: Kind::Transient, label: "too many requests" };
+const SERVER_ERROR: Class = Class { kind: Kind::Transient, label: "server error" };
+const CUT_OFF: Class = Class { kind: Kind::Transient, label: "response cut off" };
+const TIMED_OUT: Class = Class { kind: Kind::Transient, label: "request timed out" };
+const OFFLINE: Class = Class { kind: Kind::Transient, label: "no connection" };
+const MONEY: Class = Class { kind: Kind::NeedsHuman, label: "spend limit or no credit" };
+const LOGIN: Class = Class { kind: Kind::NeedsHuman, label: "login needed" };
+const CERTIFICATE: Class = Class { kind: Kind::NeedsHuman, label: "certificate not trusted" };
+const TOO_LONG: Class = Class { kind: Kind::NeedsHuman, label: "prompt too long" };
+const REFUSAL: Class = Class { kind: Kind::NeedsHuman, label: "safety refusal" };
+const REJECTED: Class = Class { kind: Kind::NeedsHuman, label: "request rejected" };
+const UNRECOGNISED: Class = Class { kind: Kind::NeedsHuman, label: "unrecognised error" };
 
 struct Evidence<'a> {
     failure: &'a Failure,
@@ -84,7 +84,7 @@ struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    fn by_fields(&self) -> Option<Reason> {
+    fn by_fields(&self) -> Option<Class> {
         let failure = self.failure;
         Some(match failure.error.as_deref() {
             Some("rate_limit") => self.which_limit(),
@@ -102,7 +102,7 @@ impl Evidence<'_> {
         })
     }
 
-    fn by_status(&self, status: u16) -> Option<Reason> {
+    fn by_status(&self, status: u16) -> Option<Class> {
         Some(match status {
             401 => LOGIN,
             402 => MONEY,
@@ -114,7 +114,7 @@ impl Evidence<'_> {
         })
     }
 
-    fn by_wording(&self) -> Option<Reason> {
+    fn by_wording(&self) -> Option<Class> {
         if !self.own_wordings {
             return None;
         }
@@ -131,7 +131,7 @@ impl Evidence<'_> {
     }
 
     /// The client files a usage limit, a spend limit and a passing 429 under one name.
-    fn which_limit(&self) -> Reason {
+    fn which_limit(&self) -> Class {
         let failure = self.failure;
         let long_wait = self.stated_reset.is_some_and(|reset| reset.at.duration_since(self.at) > LONGEST_THROTTLE);
         if failure.transient || self.says(&says::NOT_A_QUOTA) {
@@ -151,7 +151,7 @@ impl Evidence<'_> {
         }
     }
 
-    fn which_fault(&self) -> Option<Reason> {
+    fn which_fault(&self) -> Option<Class> {
         self.first(&[
             (&says::CERTIFICATE, CERTIFICATE),
             (&says::CUT_OFF, CUT_OFF),
@@ -163,7 +163,7 @@ impl Evidence<'_> {
         .map(|reason| if reason == OFFLINE && self.failure.status.is_some() { SERVER_ERROR } else { reason })
     }
 
-    fn why_rejected(&self) -> Reason {
+    fn why_rejected(&self) -> Class {
         self.first(&[
             (&says::TOO_LONG, TOO_LONG),
             (&says::REFUSAL, REFUSAL),
@@ -185,7 +185,7 @@ impl Evidence<'_> {
         self.failure.limit_type.as_deref() == Some("overage")
     }
 
-    fn first(&self, candidates: &[(&Wording, Reason)]) -> Option<Reason> {
+    fn first(&self, candidates: &[(&Wording, Class)]) -> Option<Class> {
         candidates.iter().find(|(wording, _)| self.says(wording)).map(|&(_, reason)| reason)
     }
 

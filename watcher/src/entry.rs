@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use unpark_hook::Object;
-use unpark_policy::{Author, Reset, Stop, Wordings};
+use unpark_policy::{Author, ClientWait, Reason, Reset, Stop, Wordings};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
@@ -26,26 +26,19 @@ pub enum Body {
     Message {
         text: String,
         finished: bool,
+        calls_tool: bool,
     },
     ToolResult,
     TurnEnded,
     Interrupted,
     ClientWait(ClientWait),
-    /// Something that the user should be told, in unpark's own words.
-    Notice(String),
+    /// Something that the user should be told.
+    Notice(Reason),
     /// The client arms its own wait, and names the reset.
     ClientWaitsFor(Reset),
     /// Whether the model is being told to wrap up at a usage limit. Such a turn ends early, with no error.
     WrapUp(bool),
     Other,
-}
-
-/// News of the client's own wait for a reset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ClientWait {
-    Armed,
-    Cancelled,
-    Over,
 }
 
 /// How one agent writes its log.

@@ -23,8 +23,8 @@ struct Shared {
 }
 
 impl FileEvents {
-    /// `changed` is called from another thread.
-    pub fn new(changed: impl Fn() + Send + 'static) -> Self {
+    /// `changed` is called from another thread. With `closes`, so it is when a writer lets go of a file, or dies.
+    pub fn new(closes: bool, changed: impl Fn() + Send + 'static) -> Self {
         let shared = Arc::<Mutex<Shared>>::default();
         let filter = Arc::clone(&shared);
         let handler = move |event: notify::Result<notify::Event>| {
@@ -44,7 +44,8 @@ impl FileEvents {
             }
         };
         // Without the mask, reading a file would be an event too.
-        let watcher = RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE));
+        let kinds = if closes { EventKindMask::CORE | EventKindMask::ACCESS_CLOSE } else { EventKindMask::CORE };
+        let watcher = RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds));
         Self { watcher, shared, folders: BTreeMap::new(), trouble: None }
     }
 

@@ -3,10 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use unpark_policy::{Event, Rebound, Wordings};
-
-use crate::ClientWait;
+use unpark_policy::{Conversation, Seen, Wordings};
 
 /// The one agent process to follow.
 #[derive(Clone, Debug)]
@@ -25,55 +22,6 @@ pub struct Target {
     pub catch_up: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Conversation {
-    pub id: String,
-    pub transcript: Option<PathBuf>,
-    pub cwd: Option<PathBuf>,
-}
-
-/// What the agent says that it is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Activity {
-    /// It says nothing: it is still starting, or too old to say.
-    Unreported,
-    Idle,
-    /// Idle, with work in the background.
-    Background,
-    Busy,
-    /// A menu or a dialog is open.
-    Dialog,
-    /// It is asking for a permission or an answer.
-    Asking,
-    /// It says something that unpark does not know.
-    Unknown,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Seen {
-    Event(Event),
-    Activity(Activity),
-    Conversation(Conversation),
-    ClientWait(ClientWait),
-    /// The user's key bindings, when they change.
-    Rebound(Rebound),
-    /// The user submitted a prompt during a turn.
-    Queued {
-        at: Timestamp,
-    },
-    /// Text of the main thread's answer.
-    Text(String),
-    /// The model called a tool, so its text so far was not the final answer.
-    ToolUsed,
-    TurnEnded,
-    /// Some other record of the conversation.
-    Record,
-    /// Something that the journal should hold, such as a line that was skipped.
-    Remark(String),
-    /// Something that the user should be told.
-    Notice(String),
-}
-
 pub trait Follower {
     /// Reads whatever is new. Cheap when nothing is.
     fn poll(&mut self, wordings: &Wordings, now: Timestamp) -> Vec<Seen>;
@@ -87,13 +35,5 @@ pub trait Follower {
     /// Offers the conversation that a hook of process `pid` reports. True if that is this agent's.
     fn recognise(&mut self, _pid: u32, _conversation: &Conversation) -> bool {
         false
-    }
-}
-
-/// The folder that `variable` names, else `default` in the home folder.
-pub(crate) fn named_dir(variable: &str, default: &str) -> Option<PathBuf> {
-    match std::env::var_os(variable).filter(|value| !value.is_empty()) {
-        Some(named) => std::path::absolute(named).ok(),
-        None => Some(std::env::home_dir()?.join(default)),
     }
 }

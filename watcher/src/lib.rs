@@ -1,19 +1,20 @@
-//! Turns an agent's files into events: markers, transcripts and status files. Internal to unpark.
+//! What reading any agent's files takes: tailing, file events, processes, reset times and wordings. It names no agent.
+//! Internal to unpark.
 
 pub mod classify;
-pub mod claude;
-pub mod codex;
-pub mod described;
 mod entry;
 mod file_events;
 mod follower;
+pub mod git;
 mod log;
 pub mod process;
+pub mod programs;
 pub mod reset;
 pub mod tail;
+pub mod when;
 pub mod zone;
 
-pub use entry::{Body, ClientWait, Dialect, Entry};
+pub use entry::{Body, Dialect, Entry};
 pub use file_events::FileEvents;
-pub use follower::{Activity, Conversation, Follower, Seen, Target};
+pub use follower::{Follower, Target};
 pub use log::Log;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use unpark_hook::Object;
-use unpark_policy::{Author, Cause, Event, Kind, Stop, Wordings, after, within};
+use unpark_policy::{Author, Cause, ClientWait, Event, Kind, OutsideText, Seen, Stop, Wordings, after, within};
 
+use crate::entry::{Body, Dialect, Entry};
 use crate::tail::{Line, Tail};
-use crate::{Body, ClientWait, Dialect, Entry, Seen};
 
 /// The error that cuts a stream is written with its front, or within this long of it.
 const CUT_GRACE: SignedDuration = SignedDuration::from_millis(400);
@@ -75,7 +75,7 @@ impl Log {
         match self.read(wordings, now, seen) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => {
                 if !std::mem::replace(&mut self.unreadable, true) {
-                    seen.push(Seen::Remark(format!("cannot read {}: {error}", self.path.display())));
+                    seen.push(Seen::Remark(OutsideText(format!("cannot read {}: {error}", self.path.display()))));
                 }
             }
             _ => self.unreadable = false,
@@ -101,7 +101,10 @@ impl Log {
             Err(NotARecord) => skipped += 1,
         });
         if skipped > 0 {
-            seen.push(Seen::Remark(format!("skipped {skipped} unreadable line(s) of {}", self.path.display())));
+            seen.push(Seen::Remark(OutsideText(format!(
+                "skipped {skipped} unreadable line(s) of {}",
+                self.path.display()
+            ))));
         }
         self.tail = Some(tail);
         result
@@ -167,24 +170,25 @@ impl Log {
         if !subagent {
             self.follow_wrap_up(&body, at, seen);
         }
-        seen.push(match body {
+        let last = match body {
             Body::Stop { stop, .. } => Seen::Event(Event::Stopped(stop)),
             _ if subagent => return,
             Body::Prompt(by) => Seen::Event(Event::Prompted { at, by }),
             Body::Queued => Seen::Queued { at },
-            Body::Message { text, finished } => {
+            Body::Message { text, finished, calls_tool } => {
                 self.unproven = Some(Unproven { at, finished: finished.then_some(now) });
-                Seen::Text(text)
+                return seen.extend([Seen::Text(text)].into_iter().chain(calls_tool.then_some(Seen::ToolCalled)));
             }
-            Body::ToolResult => Seen::ToolUsed,
+            Body::ToolResult => Seen::ToolReturned,
             Body::TurnEnded => Seen::TurnEnded,
             Body::Interrupted => Seen::Event(Event::Interrupted { at }),
             Body::ClientWait(ClientWait::Cancelled) => Seen::Event(Event::ClientWaitCancelled { at }),
-            Body::ClientWait(news) => Seen::ClientWait(news),
+            Body::ClientWait(wait) => Seen::ClientWait(wait),
             Body::ClientWaitsFor(_) => Seen::ClientWait(ClientWait::Armed),
             Body::Notice(notice) => Seen::Notice(notice),
             Body::WrapUp(_) | Body::Other => Seen::Record,
-        });
+        };
+        seen.push(last);
     }
 
     fn follow_wrap_up(&mut self, body: &Body, at: Timestamp, seen: &mut Vec<Seen>) {
@@ -211,6 +215,3 @@ impl Log {
 }
 
 struct NotARecord;
-
-#[cfg(test)]
-mod tests;

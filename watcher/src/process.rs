@@ -14,7 +14,7 @@ impl Identity {
         Process::find(pid).map(|process| process.identity)
     }
 
-    pub(crate) fn started_at_tick(&self, ticks: &str) -> bool {
+    pub fn started_at_tick(&self, ticks: &str) -> bool {
         self.start.rsplit_once('+').is_some_and(|(_, own)| own == ticks)
     }
 

@@ -1,186 +1,168 @@
-//! One process for one session. It holds the program's PTY, and passes bytes between that and the user's window.
+//! The host that holds a program's PTY, and passes bytes between that and the user's window.
 
-mod banner;
-mod closing;
+mod foreground;
+pub mod program;
 mod relay;
-mod start;
+mod title;
 mod window;
 
+use anyhow::Result;
+
 use std::ffi::OsString;
-use std::io;
 
 use jiff::Timestamp;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{self, SignalKind};
-use unpark_policy::Channel;
+use unpark_policy::{Channel, Effect, Input, Logged, MAX_TEXT, Name, ProcessEffect, Program, Signal};
+use unpark_protocol::Reply;
+use unpark_store::{Record, SessionLock, Store};
+use unpark_terminal::{Change, InputReader, Scanner};
+use unpark_watcher::process::Identity;
 
-use self::banner::Banner;
-use self::closing::Closing;
-pub use self::start::Inherited;
+use self::program::{HeldProgram, Inherited, prepare};
+use self::title::Title;
 use self::window::Window;
-use crate::control::{Control, Parts};
-use crate::keeper::Keeper;
-use crate::keys::MAX_TEXT;
-use crate::news::News;
-use crate::store::Name;
-use crate::switchboard::{Caller, Incoming, Switchboard};
-use crate::terminal::{Change, InputReader, Modes, Pty, Scanner, Screen, Size};
-use crate::wire::Request;
-
-struct Signals {
-    child: unix::Signal,
-    terminate: unix::Signal,
-    hang_up: unix::Signal,
-}
-
-impl Signals {
-    fn new() -> io::Result<Self> {
-        let on = unix::signal;
-        Ok(Self {
-            child: on(SignalKind::child())?,
-            terminate: on(SignalKind::terminate())?,
-            hang_up: on(SignalKind::hangup())?,
-        })
-    }
-}
+use crate::client::Failure;
+use crate::host::Host;
+use crate::notices;
 
 pub struct Supervisor {
-    keeper: Keeper,
-    switchboard: Switchboard,
-    signals: Signals,
-    pty: Pty,
-    size: Size,
+    host: Host<HeldProgram>,
+    /// For the child, for being told to terminate, and for a hang-up.
+    signals: [unix::Signal; 3],
     window: Option<Window>,
     input: InputReader,
     last_input: Timestamp,
-    last_keypress: Timestamp,
     scanner: Scanner,
-    modes: Modes,
-    screen: Screen,
     /// What undoes the modes that the window was left in when it stalled.
     undo_stalled: String,
-    banner: Banner,
-    control: Control,
-    /// The command, if it reopened a conversation.
-    reopened_with: Option<Vec<OsString>>,
-    /// With the time at which the program is killed if it is still there.
-    closing: Option<(Closing, Timestamp)>,
-    stopping: Vec<Caller>,
-    unused_since: Option<Timestamp>,
+    title: Title,
 }
 
 impl Supervisor {
-    fn new(keeper: Keeper, switchboard: Switchboard, signals: Signals, pty: Pty, control: Control, size: Size) -> Self {
-        Self {
-            keeper,
-            switchboard,
-            signals,
-            pty,
-            size,
-            window: None,
-            input: InputReader::default(),
-            last_input: Timestamp::UNIX_EPOCH,
-            last_keypress: Timestamp::UNIX_EPOCH,
-            scanner: Scanner::default(),
-            modes: Modes::default(),
-            screen: Screen::new(size),
-            undo_stalled: String::new(),
-            banner: Banner::default(),
-            control,
-            reopened_with: None,
-            closing: None,
-            stopping: Vec::new(),
-            unused_since: None,
-        }
+    pub fn start(
+        store: Store,
+        lock: SessionLock,
+        record: Record,
+        command: Vec<OsString>,
+        inherited: Inherited,
+    ) -> Result<Self> {
+        let on = unix::signal;
+        let signals = [on(SignalKind::child())?, on(SignalKind::terminate())?, on(SignalKind::hangup())?];
+        let mut host = Host::new(store, lock, record, |store, record, settings| {
+            let (process, marks) = prepare(store, record, settings, &command);
+            HeldProgram::spawn(process, marks, inherited)
+        })?;
+        host.command = command;
+        let (input, last_input, scanner, undo_stalled, title) = Default::default();
+        let mut supervisor = Self { host, signals, window: None, input, last_input, scanner, undo_stalled, title };
+        supervisor.started();
+        Ok(supervisor)
     }
 
     pub fn name(&self) -> &Name {
-        &self.keeper.record.name
+        self.host.driver.record.name()
+    }
+
+    fn program(&mut self) -> &mut HeldProgram {
+        &mut self.host.driver.terminal
+    }
+
+    fn started(&mut self) {
+        let (driver, program) = (&mut self.host.driver, self.host.command.first().cloned().unwrap_or_default());
+        let (pid, reopened) = (driver.terminal.pty.pid(), driver.record.session.conversation.is_some());
+        driver.record.process = Identity::of(pid);
+        driver.log(
+            if reopened { Logged::Reopened } else { Logged::Started },
+            format!("{} (pid {pid})", program.display()),
+        );
+        driver.follow(pid, driver.record.session.history_ends(), reopened);
+        match (driver.agent.clone(), driver.terminal.marks.is_some()) {
+            (Some(agent), _) => self.host.start_agent(&agent, Vec::new()),
+            (None, marks) => self.host.feed(Input::Started { program: Program::Other { marks }, history: Vec::new() }),
+        }
     }
 
     pub async fn run(mut self, window: Option<UnixStream>) {
         self.window = window.map(|stream| Window::new(stream, Default::default()));
         let mut buffer = vec![0; 32 << 10];
-        let code = loop {
-            let room = self.window.as_ref().is_none_or(Window::has_room);
+        let last_words = loop {
+            if let Some(last_words) = self.carry_out() {
+                break last_words;
+            }
+            let (Host { driver, events, .. }, [child, terminate, hang_up]) = (&mut self.host, &mut self.signals);
+            let (pty, room) = (&mut driver.terminal.pty, self.window.as_ref().is_none_or(Window::has_room));
             // Keys that are not read stay in the socket, in order, until a sequence is over or the program catches up.
-            let listen = !self.keeper.holds_keyboard()
-                && !self.control.subject.holds_keyboard()
-                && self.pty.unsent() < 2 * MAX_TEXT;
+            let listen = !driver.session.holds_keyboard() && pty.unsent() < 2 * MAX_TEXT;
             tokio::select! {
-                () = self.pty.readable(), if room => {
-                    let length = self.pty.read(&mut buffer);
+                () = pty.readable(), if room => {
+                    let length = pty.read(&mut buffer);
                     self.output(&buffer[..length]);
                 }
-                () = self.pty.writable(), if self.pty.unsent() > 0 => self.pty.flush(),
+                () = pty.writable(), if pty.unsent() > 0 => pty.flush(),
                 Some(heard) = async { Some(self.window.as_mut()?.next(listen).await) } => self.hear(heard),
-                () = self.keeper.due() => self.turn(),
-                incoming = self.switchboard.next() => self.receive(incoming),
-                _ = self.signals.terminate.recv() => self.end_program(Closing::Shutdown),
-                _ = self.signals.hang_up.recv() => self.end_program(Closing::Shutdown),
-                _ = self.signals.child.recv() => match self.pty.change() {
-                    Some(Change::Exited(_)) if self.restarted() => {}
-                    Some(Change::Exited(code)) => break code,
-                    Some(Change::Suspended) => self.suspended(&mut buffer),
-                    Some(Change::Continued) => self.keeper.nudge(),
-                    None => {}
+                incoming = events.next() => if let Some(window) = self.host.receive(incoming) {
+                    self.attach(window);
+                },
+                _ = terminate.recv() => self.host.feed(Input::Signalled(Signal::Terminate)),
+                _ = hang_up.recv() => self.host.feed(Input::Signalled(Signal::HangUp)),
+                _ = child.recv() => if let Some(change) = pty.change() {
+                    self.drain(&mut buffer);
+                    self.program_changed(change);
                 },
             }
         };
-        self.drain(&mut buffer);
-        self.finish(code).await;
-    }
-
-    fn receive(&mut self, incoming: Incoming) {
-        match incoming {
-            Incoming::Window { stream, frames, size, pane } => self.attach(Window::new(stream, frames), size, pane),
-            Incoming::Call(Request::Stop, caller) => {
-                self.keeper.note("asked", "`unpark stop`");
-                self.stopping.push(caller);
-                self.end_program(Closing::Stop);
-            }
-            Incoming::Call(Request::Call(call), caller) => {
-                self.unused_since = None;
-                let (control, mut parts) = self.control();
-                control.take(call, caller, &mut parts);
-            }
-            Incoming::Call(request, caller) => self.keeper.serve(request, caller),
-            Incoming::HungUp => {}
+        self.host.events.listener.close().await;
+        if let Some(mut window) = self.window {
+            window.show(self.title.withdraw().as_bytes());
+            window.dismiss(last_words).await;
         }
-        self.turn();
     }
 
-    fn control(&mut self) -> (&mut Control, Parts<'_>) {
-        (
-            &mut self.control,
-            Parts { keeper: &mut self.keeper, pty: &mut self.pty, modes: &self.modes, screen: &mut self.screen },
-        )
-    }
-
-    fn turn(&mut self) {
-        self.restart_if_stuck();
-        let turn = self.keeper.turn(Some(&mut self.pty).filter(|_| self.closing.is_none()));
-        self.announce(&turn.news);
-        let now = Timestamp::now();
-        for seen in &turn.seen {
-            self.control.subject.observe(seen, now);
+    fn program_changed(&mut self, change: Change) {
+        match (change, &mut self.window) {
+            (Change::Exited(code), _) => return self.host.exited(Some(code)),
+            // The window stops too, so that the user's shell takes over as if nothing were in between.
+            (Change::Suspended, Some(window)) => window.say(&Reply::Suspended),
+            _ => {}
         }
-        let (control, mut parts) = self.control();
-        let calls_due = control.advance(&mut parts);
-        self.publish();
-        let restart_due = self.restart_if_stuck();
-        let linger_ends = self.linger(turn.seen.is_empty());
-        let kill_at = self.kill_if_overdue();
-        self.keeper.schedule([kill_at, linger_ends, calls_due, restart_due].into_iter().flatten().min());
+        self.host.look();
     }
 
-    fn publish(&mut self) {
-        let news = self.keeper.publish();
-        self.announce(&news);
+    /// Gives the window's last message, once the session is over.
+    fn carry_out(&mut self) -> Option<Reply> {
+        let mut remark = None;
+        while let Some(effect) = self.host.next_effect() {
+            match effect {
+                Effect::Notify(notice) => {
+                    let alerts =
+                        self.host.driver.settings().notify.contains(&Channel::Terminal) && self.window.is_some();
+                    self.title.tell(self.host.driver.record.name(), &notice, alerts);
+                    remark = Some(notices::sentence(&notice));
+                }
+                Effect::Process(ProcessEffect::Signal(Signal::Kill)) => {
+                    self.program().pty.signal(rustix::process::Signal::KILL)
+                }
+                Effect::Process(ProcessEffect::Signal(_)) => self.program().pty.hang_up(),
+                Effect::Process(ProcessEffect::Restart) => self.restart(),
+                Effect::Process(ProcessEffect::End { code, stopped }) => {
+                    let remark = remark.or(stopped.then(|| "it was ended by `unpark stop`".into()));
+                    return Some(Reply::Exited { code: code.unwrap_or(1), remark });
+                }
+                _ => {}
+            }
+        }
+        self.title.update(&self.host.driver.record);
+        self.show_title();
+        None
     }
 
-    fn announce(&mut self, news: &[News]) {
-        self.banner.update(&self.keeper.record, news, self.keeper.settings().notify.contains(&Channel::Terminal));
-        self.show_banner();
+    fn restart(&mut self) {
+        let driver = &mut self.host.driver;
+        let (mut process, _) = prepare(&driver.store, &driver.record, driver.settings(), &self.host.command);
+        match driver.terminal.pty.respawn(process.current_dir(driver.record.folder())) {
+            Ok(()) => self.started(),
+            Err(error) => self.host.exited(Some(Failure::exit_code_of(&Failure::to_run(&process, error).into()))),
+        }
     }
 }

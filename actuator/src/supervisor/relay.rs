@@ -4,13 +4,15 @@ use std::mem;
 
 use jiff::{SignedDuration, Timestamp};
 use rustix::process::Signal;
-use unpark_policy::within;
+use unpark_policy::{Input, Logged, Output, within};
+use unpark_protocol::{FromWindow, Reply};
+use unpark_terminal::{Piece, Screen};
 
 use super::Supervisor;
+use super::program::HeldProgram;
 use super::window::{Heard, Window};
-use crate::store::Pane;
-use crate::terminal::{Piece, Screen, Size};
-use crate::wire::{FromWindow, Reply};
+use crate::listener::Attaching;
+use crate::{keypress, shell};
 
 const BETWEEN_SEQUENCES: SignedDuration = SignedDuration::from_millis(500);
 
@@ -48,54 +50,55 @@ impl Supervisor {
         if let Some(window) = &mut self.window {
             window.show(bytes);
         }
-        self.screen.write(bytes, &self.modes);
-        let (now, mut marked, mut queries) = (Timestamp::now(), false, Vec::new());
+        let is_agent = self.host.driver.agent.is_some();
+        let HeldProgram { pty, modes, screen, marks, .. } = &mut self.host.driver.terminal;
+        screen.write(bytes, modes);
+        let (mut output, mut queries) = (vec![Output::Text(Vec::new())], Vec::new());
         self.scanner.scan(bytes, |piece| {
-            marked |= self.control.subject.output(&piece, now);
-            queries.extend(Query::of(&piece));
-            self.modes.note(&piece);
-            self.banner.note(&piece);
-        });
-        if marked {
-            self.keeper.nudge();
-        }
-        // Some shells wait for these answers before each prompt. An agent is sent nothing that is not a permitted key.
-        if !queries.is_empty() && self.window.is_none() && self.keeper.record.agent.is_none() && !self.pty.is_cooked() {
-            for query in queries.into_iter().take(4) {
-                self.pty.write(query.answer(&mut self.screen).as_bytes());
+            modes.note(&piece);
+            self.title.note(&piece);
+            if !is_agent {
+                shell::collect(&piece, marks.as_ref(), &mut output);
+                queries.extend(Query::of(&piece));
             }
+        });
+        // Some shells wait for these answers before each prompt. An agent is sent nothing that is not a permitted key.
+        if !queries.is_empty() && self.window.is_none() && !pty.is_cooked() {
+            queries.into_iter().take(4).for_each(|query| pty.write(query.answer(screen).as_bytes()));
         }
-        self.show_banner();
+        if !is_agent {
+            self.host.feed(Input::Output(output));
+        }
     }
 
     /// Takes what the program wrote before it stopped. Its children may write on, so not for ever.
     pub(super) fn drain(&mut self, buffer: &mut [u8]) {
         for _ in 0..64 {
-            match self.pty.read_now(buffer) {
+            match self.program().pty.read_now(buffer) {
                 0 => return,
                 length => self.output(&buffer[..length]),
             }
         }
     }
 
-    pub(super) fn show_banner(&mut self) {
+    pub(super) fn show_title(&mut self) {
         if let Some(window) = self.window.as_mut().filter(|_| self.scanner.at_boundary())
-            && let Some(banner) = self.banner.take()
+            && let Some(title) = self.title.take()
         {
-            window.show(banner.as_bytes());
+            window.show(title.as_bytes());
         }
     }
 
     pub(super) fn hear(&mut self, heard: Heard) {
         match heard {
             Heard::Keys(bytes) => self.keys(&bytes),
-            Heard::Message(FromWindow::Resized(size)) => self.resize(size),
+            Heard::Message(FromWindow::Resized(size)) => self.program().resize(size),
             Heard::Message(FromWindow::Continued(size)) => {
-                self.resize(size);
-                self.banner.new_window();
-                self.pty.signal(Signal::CONT);
+                self.program().resize(size);
+                self.title.new_window();
+                self.program().pty.signal(Signal::CONT);
             }
-            Heard::Stalled => self.undo_stalled = self.modes.undo_after(&self.scanner),
+            Heard::Stalled => self.undo_stalled = self.host.driver.terminal.modes.undo_after(&self.scanner),
             Heard::Recovered => self.repaint(&self.undo_stalled.clone()),
             Heard::Closed => self.detach("the window closed"),
             Heard::Room => {}
@@ -105,65 +108,47 @@ impl Supervisor {
     fn keys(&mut self, bytes: &[u8]) {
         let now = Timestamp::now();
         let after_pause = !within(mem::replace(&mut self.last_input, now), BETWEEN_SEQUENCES, now);
-        let input = self.input.read(bytes, self.keeper.settings().detach_key, after_pause);
-        self.pty.write(&bytes[..input.detach_at.unwrap_or(bytes.len())]);
-        for key in input.keys {
-            self.last_keypress = now;
-            self.keeper.typed(key, now);
-            self.control.subject.typed(key, now);
-            self.banner.user_is_back();
+        let input = self.input.read(bytes, self.host.driver.settings().detach_key.character(), after_pause);
+        self.program().pty.write(&bytes[..input.detach_at.unwrap_or(bytes.len())]);
+        if !input.keys.is_empty() {
+            self.title.user_is_back();
+            self.host.feed(Input::Typed(input.keys.into_iter().map(keypress::of).collect(), now));
         }
-        self.show_banner();
         if input.detach_at.is_some() {
             self.detach("you pressed the detach key");
         }
     }
 
-    fn resize(&mut self, size: Size) {
-        if mem::replace(&mut self.size, size) != size {
-            self.screen.resize(size);
-            self.pty.resize(size);
-        }
-    }
-
     /// `undo` first takes the window back to a terminal's defaults.
     fn repaint(&mut self, undo: &str) {
+        let HeldProgram { screen, modes, .. } = &mut self.host.driver.terminal;
         if let Some(window) = &mut self.window {
-            window.show((undo.to_owned() + &self.screen.repaint(&self.modes)).as_bytes());
-            self.banner.new_window();
-            self.show_banner();
+            window.show((undo.to_owned() + &screen.repaint(modes)).as_bytes());
+            self.title.new_window();
         }
     }
 
-    pub(super) fn attach(&mut self, mut window: Window, size: Size, pane: Option<Pane>) {
+    pub(super) fn attach(&mut self, Attaching { stream, frames, size, pane }: Attaching) {
         self.detach("another window attached");
-        window.say(&Reply::Started(self.keeper.record.name.clone()));
-        self.window = Some(window);
-        (self.keeper.record.attached, self.keeper.record.pane) = (true, pane);
-        self.keeper.note("attached", "a window attached");
-        self.resize(size);
+        let name = self.name().clone();
+        self.window.insert(Window::new(stream, frames)).say(&Reply::Started(name));
+        self.host.driver.record.pane = pane;
+        self.host.driver.log(Logged::Attached, "a window attached");
+        self.host.feed(Input::Attached(true));
+        self.program().resize(size);
         self.repaint("");
     }
 
     fn detach(&mut self, why: &str) {
         let Some(mut window) = self.window.take() else { return };
-        self.pty.write(self.input.reset());
-        window.show(self.banner.withdraw().as_bytes());
-        (self.keeper.record.attached, self.keeper.record.pane) = (false, None);
-        self.keeper.note("detached", why);
-        self.publish();
+        let end_of_paste = self.input.reset();
+        self.program().pty.write(end_of_paste);
+        window.show(self.title.withdraw().as_bytes());
+        self.host.driver.record.pane = None;
+        self.host.driver.log(Logged::Detached, why);
+        self.host.feed(Input::Attached(false));
         tokio::spawn(window.dismiss(Reply::Detached(why.into())));
         // With its window goes the shell that could have run `fg`.
-        self.pty.signal(Signal::CONT);
-        self.keeper.nudge();
-    }
-
-    /// The window stops too, so that the user's shell takes over as if nothing were in between.
-    pub(super) fn suspended(&mut self, buffer: &mut [u8]) {
-        self.drain(buffer);
-        if let Some(window) = &mut self.window {
-            window.say(&Reply::Suspended);
-        }
-        self.keeper.nudge();
+        self.program().pty.signal(Signal::CONT);
     }
 }

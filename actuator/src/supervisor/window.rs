@@ -6,8 +6,7 @@ use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 use tokio::time::{Instant, timeout};
-
-use crate::wire::{self, Frame, Frames, FromWindow, Reply};
+use unpark_protocol::{Frame, Frames, FromWindow, Reply, decode, encode};
 
 /// With this much queued, the program's output waits for the window, as it would for a slow terminal.
 const FULL: usize = 64 << 10;
@@ -53,7 +52,7 @@ impl Window {
     }
 
     pub fn say(&mut self, reply: &Reply) {
-        self.queue.extend(wire::encode(reply));
+        self.queue.extend(encode(reply));
         self.flush();
     }
 
@@ -75,7 +74,7 @@ impl Window {
             match if listen { self.frames.pop() } else { Ok(None) } {
                 Ok(Some(Frame::Bytes(keys))) => return Heard::Keys(keys.to_vec()),
                 Ok(Some(Frame::Message(payload))) => {
-                    return wire::decode(payload).map_or(Heard::Closed, Heard::Message);
+                    return decode(payload).map_or(Heard::Closed, Heard::Message);
                 }
                 Ok(None) => {}
                 Err(_) => return Heard::Closed,
@@ -110,7 +109,7 @@ impl Window {
 
     /// Sends what is queued, then its last message.
     pub async fn dismiss(mut self, last: Reply) {
-        self.queue.extend(wire::encode(&last));
+        self.queue.extend(encode(&last));
         for chunk in self.queue.chunks(4096) {
             if !matches!(timeout(5 * STALL, self.stream.write_all(chunk)).await, Ok(Ok(()))) {
                 return;

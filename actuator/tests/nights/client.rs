@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
-use unpark_policy::{Author, Cause, Event, Kind, RESUME_PREFIX, Reset, Stop};
-use unpark_watcher::{Activity, ClientWait, Seen};
+use unpark_policy::{Activity, Author, Cause, ClientWait, Event, Kind, RESUME_PREFIX, Reset, Seen, Stop};
 
 use crate::world::{Clock, Millis, SECOND, Server};
 
@@ -64,6 +63,8 @@ pub struct Client {
     pub overlay: Option<Overlay>,
     pub in_turn: bool,
     pub suspended: bool,
+    /// The user has unbound Ctrl+S.
+    pub stash_unbound: bool,
     /// When its own wait fires.
     pub waits_until: Option<Timestamp>,
     pub effects: Vec<Effect>,
@@ -86,6 +87,7 @@ impl Client {
             overlay: None,
             in_turn: false,
             suspended: false,
+            stash_unbound: false,
             waits_until: None,
             effects: Vec::new(),
             server,
@@ -108,6 +110,14 @@ impl Client {
         }
     }
 
+    /// A new process on the same conversation. Before the reset, it may open on a menu.
+    pub fn reopen(&mut self) {
+        (self.input, self.stash, self.waits_until, self.background) = (String::new(), None, None, None);
+        (self.in_turn, self.suspended, self.turn) = (false, false, self.turn + 1);
+        self.overlay = (self.server.is_limited(&self.clock) && !self.auto_continues).then_some(Overlay::StartUp);
+        self.queue.clear();
+    }
+
     pub fn has_queue(&self) -> bool {
         !self.queue.is_empty()
     }
@@ -123,6 +133,7 @@ impl Client {
                 self.after(20, Timer::Dequeue);
             }
             (Some(_), _) => {}
+            (None, Key::Stash) if self.stash_unbound => {}
             (None, Key::Char(character)) => self.input.push(character),
             (None, Key::Paste(text)) => self.input.push_str(&text),
             (None, Key::Up) => self.input = "an earlier prompt".into(),
@@ -243,8 +254,11 @@ impl Client {
     }
 
     fn answer(&mut self) {
+        let next = self.rng.u8(..16);
+        self.effects.push(Effect::Record(Seen::Text(String::new())));
+        self.effects.extend((!(3..6).contains(&next)).then_some(Effect::Record(Seen::ToolCalled)));
         self.record(Event::Answered { at: self.clock.wall() });
-        match self.rng.u8(..16) {
+        match next {
             0 if self.server.uses_tools => self.overlay = Some(Overlay::Permission),
             1..3 if self.server.uses_tools && self.background.is_none() => {
                 let lasts = self.rng.i64(SECOND..4000 * SECOND);

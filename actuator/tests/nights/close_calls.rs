@@ -1,17 +1,16 @@
 //! Timings that are too rare for a few thousand nights to meet.
 
 use jiff::{SignedDuration, Timestamp};
-use unpark_policy::{Author, Cause, Event, Kind, Notice, Reset, Stop};
-use unpark_watcher::{Activity, ClientWait, Seen};
+use unpark_policy::{Activity, Author, Cause, ClientWait, Event, Input, Kind, Notice, Reason, Reset, Seen, Stop};
 
 use crate::client::Key;
-use crate::driver::{Driver, Output};
+use crate::host::{Host, Output};
 use crate::referee::decode;
 use crate::user;
 use crate::world::{Clock, HOUR, MINUTE, Millis, SECOND};
 
 struct Scene {
-    driver: Driver,
+    host: Host,
     clock: Clock,
 }
 
@@ -19,34 +18,33 @@ impl Scene {
     /// Idle, with a resume due in 65 s and a wake waiting.
     fn parked() -> Self {
         let clock = Clock::default();
-        let mut scene = Self { driver: Driver::new(None, clock.wall()), clock };
+        let mut scene = Self { host: Host::new(clock.wall()), clock };
         let reset = Some(Reset { at: clock.wall() + SignedDuration::from_mins(1), exact: true });
         let cause = Cause { kind: Kind::UsageLimit, reset, offline: false, label: "usage limit".into() };
-        scene.driver.hands.wake_waits = true;
+        scene.host.wake_calls(clock.wall());
         scene.see(Seen::Activity(Activity::Idle));
         scene.see(Seen::Event(Event::Stopped(Stop { id: Some("1".into()), at: clock.wall(), cause, subagent: false })));
         scene
     }
 
     fn see(&mut self, seen: Seen) {
-        self.driver.see(seen, self.clock.wall());
-        self.driver.turn(self.clock.wall());
+        self.host.feed(Input::Seen(vec![seen]), self.clock.wall());
     }
 
     fn types(&mut self, written: &str) {
         for key in user::keys(written) {
-            self.driver.hear(user::encode(&key, false).as_bytes(), self.clock.wall());
+            self.host.hear(user::encode(&key, false).as_bytes(), self.clock.wall());
         }
     }
 
     /// Lets time pass, and names what unpark does in it.
     fn pass(&mut self, time: Millis) -> Vec<&'static str> {
         let end = self.clock.awake + time;
-        while let Some(next) = self.driver.deadline(self.clock.wall()).map(|at| self.clock.awake_at(at))
+        while let Some(next) = self.host.session().deadline().map(|at| self.clock.awake_at(at))
             && next <= end
         {
             self.clock.awake = next;
-            self.driver.turn(self.clock.wall());
+            self.host.feed(Input::Seen(Vec::new()), self.clock.wall());
         }
         self.clock.awake = end;
         let name = |output| match output {
@@ -57,10 +55,10 @@ impl Scene {
                 _ => "paste",
             }),
             Output::Wake => Some("wake"),
-            Output::Notice(Notice::Delayed(reason)) if reason.contains("stashed") => Some("tells of the stash"),
+            Output::Notice(Notice::Delayed(Reason::DraftStashed)) => Some("tells of the stash"),
             _ => None,
         };
-        self.driver.hands.outputs.drain(..).filter_map(name).collect()
+        self.host.outputs.drain(..).filter_map(name).collect()
     }
 
     fn now(&self) -> Timestamp {
@@ -77,6 +75,16 @@ fn a_menu_is_closed_and_a_plain_draft_stashed() {
     assert_eq!(scene.pass(63 * SECOND), ["Esc"]);
     scene.see(Seen::Activity(Activity::Idle));
     assert_eq!(scene.pass(2 * SECOND), ["Ctrl+S", "paste", "Enter"]);
+}
+
+#[test]
+fn a_stop_that_is_reported_again_earns_no_further_escs() {
+    let mut scene = Scene::parked();
+    let stop = scene.host.saved().park().expect("it is parked").stop.clone();
+    scene.see(Seen::Activity(Activity::Dialog));
+    assert_eq!(scene.pass(66 * SECOND + 500), ["Esc", "Esc"]);
+    scene.see(Seen::Event(Event::Stopped(stop)));
+    assert_eq!(scene.pass(MINUTE), ["Esc"]);
 }
 
 #[test]

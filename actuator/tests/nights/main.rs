@@ -1,10 +1,10 @@
-//! Seeded nights through the real policy, typist and input reader, against a model of Claude Code.
+//! Seeded nights through the real session and input reader, against a model of Claude Code.
 //!
 //! `cargo test -p unpark-actuator --test nights -- --ignored --nocapture` plays 100,000 of them.
 
 mod client;
 mod close_calls;
-mod driver;
+mod host;
 mod night;
 mod referee;
 mod user;
@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use unpark_policy::Kind;
 
-use driver::Sabotage;
+use host::Sabotage;
 use night::Night;
 use referee::{Deed, Foul};
 
@@ -78,16 +78,21 @@ fn a_plain_paste_and_enter_is_caught_paying_and_sending_drafts() {
 }
 
 #[test]
-fn a_driver_that_drops_typing_is_caught_sending_drafts() {
+fn a_host_that_drops_typing_is_caught_sending_drafts() {
     assert!(fouls_with(Sabotage::DropsTyping).contains(&Foul::DraftSent));
 }
 
 #[test]
-fn a_driver_that_repeats_a_resume_is_caught() {
+fn a_host_that_repeats_a_resume_is_caught() {
     assert!(fouls_with(Sabotage::RepeatsResume).contains(&Foul::DoubleResume));
 }
 
 #[test]
-fn a_driver_that_forgets_a_park_is_caught() {
+fn a_host_that_forgets_a_park_is_caught() {
     assert!(fouls_with(Sabotage::ForgetsPark).contains(&Foul::LostPark));
+}
+
+#[test]
+fn a_host_that_restarts_without_the_transcript_is_caught() {
+    assert!(fouls_with(Sabotage::SkipsHistory).contains(&Foul::SilentDeath));
 }

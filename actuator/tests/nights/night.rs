@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use fastrand::Rng;
-use unpark_actuator::delivery::Access;
-use unpark_policy::{Author, Event, Stop};
-use unpark_watcher::{Activity, Seen};
+use jiff::{SignedDuration, Timestamp};
+use unpark_policy::{
+    Access, Activity, Author, Event, Input, OutsideText, ProcessEffect, Rebound, Request, Role, Saved, Seen, Stop,
+};
 
 use crate::client::{Client, Effect, Key, Overlay, Timer};
-use crate::driver::{Driver, Output, Sabotage};
-use crate::referee::{Foul, Referee, decode};
+use crate::host::{Host, Output, Sabotage};
+use crate::referee::{Deed, Foul, Referee, decode};
 use crate::user;
 use crate::world::{HOUR, MINUTE, Millis, SECOND, Server};
 
@@ -37,6 +38,10 @@ enum Happening {
     SetClock(Millis),
     /// The transcript is replaced, so its last turn is read again.
     Reread,
+    /// A wake hook calls.
+    Wake,
+    /// Every process dies, after this many more effects.
+    Crash(u32),
 }
 
 pub struct Night {
@@ -44,7 +49,7 @@ pub struct Night {
     /// Kept only on request.
     pub trace: Option<Vec<String>>,
     client: Client,
-    driver: Driver,
+    host: Host,
     agenda: BTreeMap<(Millis, usize), Happening>,
     planned: usize,
     held: VecDeque<Key>,
@@ -52,7 +57,11 @@ pub struct Night {
     /// When the last status and the last record become visible. Each file keeps its own order.
     status_due: Millis,
     record_due: Millis,
-    last_turn: Vec<Seen>,
+    /// What has become visible, and what the transcript holds of its last turn, with the time of each record.
+    unread: Vec<Seen>,
+    last_turn: Vec<(Timestamp, Seen)>,
+    /// The transcript lacks the last stop, or is a new one. Nothing could tell that after a crash.
+    incomplete: bool,
     stopped: Option<Millis>,
     /// How many more times something will happen just as unpark or the client is about to act.
     mischief: u8,
@@ -70,7 +79,7 @@ impl Night {
         let mut night = Self {
             referee: Referee::default(),
             trace: None,
-            driver: Driver::new(None, client.clock.wall()),
+            host: Host::new(client.clock.wall()),
             client,
             agenda: BTreeMap::new(),
             planned: 0,
@@ -78,7 +87,9 @@ impl Night {
             status: Activity::Unreported,
             status_due: 0,
             record_due: 0,
+            unread: Vec::new(),
             last_turn: Vec::new(),
+            incomplete: false,
             stopped: None,
             mischief: 0,
             aimed_at: 0,
@@ -93,7 +104,9 @@ impl Night {
     /// Anything may happen.
     pub fn wild(seed: u64, sabotage: Option<Sabotage>) -> Self {
         let mut night = Self::calm(seed);
-        night.driver = Driver::new(sabotage, night.client.clock.wall());
+        night.host.sabotage = sabotage;
+        night.client.stash_unbound = night.rng.u8(..8) == 0;
+        night.unread.push(Seen::Rebound(night.rebound()));
         night.client.server.uses_tools = night.rng.bool();
         night.client.overlay = (night.rng.u8(..20) == 0).then_some(Overlay::StartUp);
         night.mischief = night.rng.u8(..16);
@@ -107,7 +120,7 @@ impl Night {
     fn any_happening(&mut self) -> Happening {
         let longest = self.rng.choice([5 * SECOND, 3 * MINUTE, 3 * HOUR]).unwrap_or(HOUR);
         let length = self.rng.i64(500..longest);
-        match self.rng.u8(..32) {
+        match self.rng.u8(..35) {
             0 => Happening::Cancel,
             1 => Happening::ResumeNow,
             2 => Happening::Pause(length),
@@ -118,6 +131,7 @@ impl Night {
             8..10 => Happening::Reread,
             10..12 => Happening::Client(Timer::ScheduledPrompt),
             12 => Happening::Focus,
+            13..16 => Happening::Crash(self.rng.u32(..6)),
             _ => Happening::Gesture,
         }
     }
@@ -139,7 +153,7 @@ impl Night {
 
     fn step(&mut self) -> bool {
         let clock = self.client.clock;
-        let unpark = self.driver.deadline(clock.wall()).map(|at| clock.awake_at(at));
+        let unpark = self.host.session().deadline().map(|at| clock.awake_at(at));
         let client = self.client.waits_until.filter(|_| !self.client.suspended).map(|at| clock.awake_at(at));
         unpark.into_iter().chain(client).min().inspect(|&at| self.aim_at(at));
         let planned = self.agenda.first_key_value().map(|(&(at, _), _)| at);
@@ -157,21 +171,76 @@ impl Night {
             let happening = entry.remove();
             self.note(&happening);
             unpark_notices |= !matches!(happening, Happening::Client(_) | Happening::Gesture);
+            // A host reads the agent's files before it takes a request, and a key is sent only after that.
+            if !matches!(happening, Happening::Seen(_)) && !self.unread.is_empty() {
+                self.look();
+            }
             self.happen(happening);
+            self.carry_out();
             self.spread_effects();
         }
         if unpark_notices {
-            self.driver.turn(self.client.clock.wall());
-            self.carry_out();
+            self.look();
         }
-        while !self.driver.holds_keyboard()
+        while !self.host.session().holds_keyboard()
             && let Some(key) = self.held.pop_front()
         {
             self.user_presses(key);
-            self.driver.turn(self.client.clock.wall());
-            self.carry_out();
+        }
+        if self.host.is_dead() {
+            self.crash();
         }
         true
+    }
+
+    fn look(&mut self) {
+        self.host.feed(Input::Seen(std::mem::take(&mut self.unread)), self.client.clock.wall());
+        self.carry_out();
+    }
+
+    /// `reconcile` comes to the record, and what it leaves down the user reopens.
+    fn crash(&mut self) {
+        if self.incomplete {
+            return self.host.dies_after = None;
+        }
+        self.note(&"every process dies");
+        self.referee.client_dies();
+        let now = self.client.clock.wall();
+        self.host.restart(|saved| saved);
+        self.host.feed(Input::Reconcile, now);
+        self.host.feed(Input::Examined { seen: self.history(), open_elsewhere: false }, now);
+        let is_revived =
+            self.host.outputs.iter().any(|output| matches!(output, Output::Process(ProcessEffect::Revive)));
+        self.carry_out();
+        if is_revived {
+            self.referee.deeds.push(Deed::Revived)
+        } else {
+            self.referee.left_down(&self.client)
+        }
+        self.host.restart(|saved| Saved { attached: true, ..saved.reopened(Role::Supervised, now) });
+        self.reopen();
+    }
+
+    fn reopen(&mut self) {
+        self.agenda.retain(|_, next| !matches!(next, Happening::Client(_) | Happening::Seen(_) | Happening::Wake));
+        (self.status, self.unread, self.held) = (Activity::Unreported, Vec::new(), VecDeque::new());
+        self.client.reopen();
+        let history = [vec![Seen::Rebound(self.rebound())], self.history()].concat();
+        self.host.started(history, self.client.clock.wall());
+        self.carry_out();
+        self.spread_effects();
+    }
+
+    /// What a follower that starts now reads of the transcript.
+    fn history(&self) -> Vec<Seen> {
+        let (since, now) = (self.host.session().saved().history_ends(), self.client.clock.wall());
+        let since = if since > now { now - SignedDuration::from_secs(5) } else { since };
+        let is_read = |at: Timestamp| at >= since && self.host.sabotage != Some(Sabotage::SkipsHistory);
+        self.last_turn.iter().filter(|(at, _)| is_read(*at)).map(|(_, seen)| seen.clone()).collect()
+    }
+
+    fn rebound(&self) -> Rebound {
+        Rebound { stash: self.client.stash_unbound, ..Rebound::default() }
     }
 
     /// Faults hide in the moments around an action, which happenings at random times would seldom hit.
@@ -188,8 +257,10 @@ impl Night {
         let wall = self.client.clock.wall();
         match happening {
             Happening::Client(timer) => self.client.ring(timer),
-            Happening::Seen(seen) => self.driver.see(seen, wall),
-            Happening::Key(key) if self.driver.holds_keyboard() => self.held.push_back(key),
+            Happening::Seen(seen) => self.unread.push(seen),
+            Happening::Wake => self.host.wake_calls(wall),
+            Happening::Crash(effects) => self.host.dies_after = Some(effects).filter(|_| !self.incomplete),
+            Happening::Key(key) if self.host.session().holds_keyboard() => self.held.push_back(key),
             Happening::Key(key) => self.user_presses(key),
             Happening::Gesture => {
                 let keys = user::gesture(&mut self.rng);
@@ -199,35 +270,38 @@ impl Night {
                     self.plan(wait, Happening::Gesture);
                 }
             }
-            Happening::Focus => self.driver.hear(b"\x1b[I", wall),
-            Happening::Cancel | Happening::ResumeNow if self.driver.policy.park().is_none() => {}
+            Happening::Focus => self.host.hear(b"\x1b[I", wall),
+            Happening::Cancel | Happening::ResumeNow
+                if self.host.session().saved().park().is_none() || self.host.dies_after.is_some() => {}
             Happening::Cancel => {
                 self.referee.user_cancels(self.client.clock.awake);
-                self.driver.feed(Event::Cancel, wall);
+                self.host.ask(Request::Cancel, wall);
             }
             Happening::ResumeNow => {
                 self.referee.user_asks_to_resume();
-                self.driver.feed(Event::ResumeNow, wall);
+                self.host.ask(Request::Resume, wall);
             }
             Happening::Pause(length) => {
                 self.pause(true);
                 self.plan(length, Happening::Unpause);
             }
             Happening::Unpause => self.pause(false),
-            Happening::Suspend(length) if self.client.status() == Activity::Idle && !self.driver.holds_keyboard() => {
-                self.driver.hear(b"\x1a", wall);
-                (self.client.suspended, self.driver.hands.access) = (true, Access::Away);
+            Happening::Suspend(length)
+                if self.client.status() == Activity::Idle && !self.host.session().holds_keyboard() =>
+            {
+                self.host.hear(b"\x1a", wall);
+                (self.client.suspended, self.host.access) = (true, Access::Away);
                 self.plan(length, Happening::Foreground);
             }
             Happening::Suspend(_) => {}
             Happening::Foreground => {
-                (self.client.suspended, self.driver.hands.access) = (false, Access::Full);
+                (self.client.suspended, self.host.access) = (false, Access::Full);
                 self.client.notice_the_time();
             }
             Happening::Sleep(length) => self.move_clock(length, 0),
             Happening::SetClock(by) => self.move_clock(0, by),
             Happening::Reread => {
-                for seen in self.last_turn.clone() {
+                for (_, seen) in self.last_turn.clone() {
                     self.write_record(seen);
                 }
             }
@@ -235,7 +309,7 @@ impl Night {
     }
 
     fn pause(&mut self, paused: bool) {
-        self.driver.rules.paused_until = paused.then_some(jiff::Timestamp::MAX);
+        self.host.pause(paused.then_some(Timestamp::MAX), self.client.clock.wall());
         self.referee.user_pauses(paused);
     }
 
@@ -244,7 +318,7 @@ impl Night {
         self.client.clock.skew += skew;
         self.referee.clock_set_back |= skew < 0;
         // The follower notices this before it reads anything.
-        self.driver.see(Seen::Remark("the clock jumped".into()), self.client.clock.wall());
+        self.unread.push(Seen::Remark(OutsideText("the clock jumped".into())));
         if !self.client.suspended {
             self.client.notice_the_time();
         }
@@ -253,15 +327,16 @@ impl Night {
     fn user_presses(&mut self, key: Key) {
         if !self.client.suspended {
             self.referee.user_types(self.client.clock.awake);
-            self.driver.hear(user::encode(&key, self.kitty).as_bytes(), self.client.clock.wall());
+            self.host.hear(user::encode(&key, self.kitty).as_bytes(), self.client.clock.wall());
             self.client.press(key);
             self.spread_effects();
+            self.carry_out();
         }
     }
 
     /// Passes on what unpark has done.
     fn carry_out(&mut self) {
-        for output in std::mem::take(&mut self.driver.hands.outputs) {
+        for output in std::mem::take(&mut self.host.outputs) {
             match &output {
                 Output::Bytes(bytes) => match decode(bytes) {
                     Some(key) => {
@@ -276,7 +351,16 @@ impl Night {
                     self.client.enqueue(Author::Unpark);
                 }
                 Output::Notice(notice) => self.referee.unpark_says(notice),
-                Output::Warning => self.referee.unpark_warns(),
+                Output::Process(ProcessEffect::Signal(_)) => {
+                    self.referee.client_dies();
+                    self.host.feed(Input::Exited { code: Some(129), seen: Vec::new() }, self.client.clock.wall());
+                    self.carry_out();
+                }
+                Output::Process(ProcessEffect::Restart) => {
+                    self.referee.deeds.push(Deed::RestartedAtReset);
+                    self.reopen();
+                }
+                Output::Process(_) => {}
             }
             self.note(&output);
             self.spread_effects();
@@ -291,7 +375,7 @@ impl Night {
                 Effect::After(wait, timer) => self.plan(wait, Happening::Client(timer)),
                 Effect::Record(seen) => self.append(seen),
                 Effect::Cleared => {
-                    self.last_turn.clear();
+                    (self.last_turn, self.incomplete) = (Vec::new(), true);
                     self.write_record(Seen::Event(Event::NewConversation));
                 }
                 Effect::Stopped { record, marker } => self.report_stop(record, marker),
@@ -312,28 +396,29 @@ impl Night {
         let now = self.client.clock.awake;
         let alone = self.stopped.replace(now).is_none_or(|at| now - at > 15 * SECOND) && !self.client.has_queue();
         let marked = self.hooks_on && self.rng.u8(..8) > 0;
-        self.driver.hands.wake_waits |= self.hooks_on;
+        if self.hooks_on {
+            self.plan(5, Happening::Wake);
+        }
         if marked {
             let lag = self.rng.i64(5..60);
             self.plan(lag, Happening::Seen(Seen::Event(Event::Stopped(marker))));
         }
         if marked && alone && self.client.waits_until.is_none() && self.rng.u8(..6) == 0 {
-            self.last_turn.clear();
+            (self.last_turn, self.incomplete) = (Vec::new(), true);
         } else {
             self.append(Seen::Event(Event::Stopped(record)));
         }
     }
 
     fn append(&mut self, seen: Seen) {
-        if matches!(
-            seen,
-            Seen::Event(
-                Event::Stopped(_) | Event::Answered { .. } | Event::Prompted { by: Author::User | Author::Client, .. }
-            )
-        ) {
+        if let Seen::Text(_)
+        | Seen::Event(Event::Stopped(_) | Event::Prompted { by: Author::User | Author::Client, .. }) = seen
+        {
             self.last_turn.clear();
+            self.incomplete &=
+                self.agenda.values().any(|next| matches!(next, Happening::Seen(Seen::Event(Event::NewConversation))));
         }
-        self.last_turn.push(seen.clone());
+        self.last_turn.push((self.client.clock.wall(), seen.clone()));
         self.write_record(seen);
     }
 

@@ -1,7 +1,6 @@
 //! Judges unpark by what really happens in the client, and never by what unpark believes.
 
-use unpark_policy::{Author, Event, Kind, Notice, RESUME_PREFIX};
-use unpark_watcher::Seen;
+use unpark_policy::{Author, Ending, Event, Kind, Notice, RESUME_PREFIX, Reason, Seen};
 
 use crate::client::{Client, Effect, Key, Overlay};
 use crate::night::{MAX_RECORD_LAG, MAX_STATUS_LAG};
@@ -17,6 +16,10 @@ pub enum Foul {
     /// It came after a cancel, in a pause, or for a stop that waiting cannot cure.
     UnwantedResume,
     LostPark,
+    /// The agent died in mid-turn, and nothing was said.
+    SilentDeath,
+    /// unpark said that the user had done something that they had not.
+    FalseCancel,
 }
 
 /// What has happened, to show that the nights are not all alike.
@@ -30,6 +33,9 @@ pub enum Deed {
     DraftStashed,
     ClientSilenced,
     SequenceBrokenOff,
+    Revived,
+    RestartedAtReset,
+    DeathReported,
     UserCalled,
 }
 
@@ -56,6 +62,9 @@ pub struct Referee {
     interrupted: bool,
     asked_to_resume: bool,
     user_called: bool,
+    told_since_death: bool,
+    /// The user's own Esc has cancelled the client's wait, at some time in the night.
+    user_escaped: bool,
     stashed_unannounced: bool,
     user_typed: Option<Millis>,
     escaped: Option<Millis>,
@@ -156,14 +165,36 @@ impl Referee {
     }
 
     pub fn unpark_says(&mut self, notice: &Notice) {
-        self.user_called = matches!(notice, Notice::NeedsHuman(_) | Notice::GaveUp(_) | Notice::Delayed(_));
-        self.stashed_unannounced &= !matches!(notice, Notice::Delayed(reason) if reason.contains("stashed"));
+        self.told_since_death = true;
+        match notice {
+            Notice::Warning(_) => {
+                self.stashed_unannounced = false;
+                return self.deeds.push(Deed::SequenceBrokenOff);
+            }
+            Notice::Unanswered => return,
+            Notice::Delayed(reason) | Notice::NeedsHuman(reason) if reason.to_string().contains("stashed;") => {
+                self.stashed_unannounced = false
+            }
+            Notice::NeedsHuman(Reason::DiedMidTurn(_)) => self.deeds.push(Deed::DeathReported),
+            Notice::Ended(Ending::UserEscaped) => self.foul_if(!self.user_escaped, Foul::FalseCancel),
+            _ => {}
+        }
+        self.user_called = matches!(
+            notice,
+            Notice::NeedsHuman(_) | Notice::GaveUp(_) | Notice::Delayed(_) | Notice::Ended(Ending::DiedUnanswered)
+        );
         self.deeds.extend(self.user_called.then_some(Deed::UserCalled));
     }
 
-    pub fn unpark_warns(&mut self) {
-        self.stashed_unannounced = false;
-        self.deeds.push(Deed::SequenceBrokenOff);
+    /// A resume that the client had not taken up dies with it, and so does a draft.
+    pub fn client_dies(&mut self) {
+        self.resumed &= self.resume_arrived;
+        (self.stashed_unannounced, self.woken_under_wait, self.told_since_death) = (false, false, false);
+    }
+
+    /// Called once `reconcile` has left a session down.
+    pub fn left_down(&mut self, client: &Client) {
+        self.foul_if(client.in_turn && !self.told_since_death && !self.user_called, Foul::SilentDeath);
     }
 
     pub fn client_does(&mut self, effect: &Effect, client: &Client) {
@@ -194,7 +225,7 @@ impl Referee {
                 self.foul_if(self.woken_under_wait && !self.clock_set_back, Foul::DoubleResume);
                 self.deeds.push(Deed::ClientWentFirst);
             }
-            Effect::WaitCancelled if self.user_typed == Some(now) => self.objected = true,
+            Effect::WaitCancelled if self.user_typed == Some(now) => (self.objected, self.user_escaped) = (true, true),
             _ => {}
         }
     }

@@ -63,6 +63,10 @@ impl Server {
         self.trouble.as_ref().map_or(Ok(()), |(cause, _)| Err(cause.clone()))
     }
 
+    pub fn is_limited(&self, clock: &Clock) -> bool {
+        self.trouble.as_ref().is_some_and(|(cause, until)| cause.reset.is_some() && *until > clock.truth())
+    }
+
     fn new_trouble(&mut self, now: Timestamp) -> (Cause, Timestamp) {
         let longest = self.rng.choice([20, 200, 2000, 10_000]).unwrap_or(20);
         let until = Timestamp::constant(now.as_second() + self.rng.i64(2..longest), 0);
@@ -73,6 +77,6 @@ impl Server {
             13..15 => (Kind::Transient, None, true),
             _ => (Kind::NeedsHuman, None, false),
         };
-        (Cause { kind, reset, offline, label: kind.name().into() }, until)
+        (Cause { kind, reset, offline, label: "stop".into() }, until)
     }
 }

@@ -7,10 +7,12 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use unpark_actuator::terminal::printable;
+use unpark_terminal::printable;
 
 use self::strip::Strip;
-use crate::{Outcome, Report, Resumer, Row, Tally, counted, length};
+use crate::row::{Outcome, Resumer, Row};
+use crate::summary::{Tally, counted, length};
+use crate::survey::Report;
 
 /// A session with more stops starts with its list folded.
 const MOST_UNFOLDED: usize = 6;

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{Kind, after};
 
-use crate::{Outcome, Row};
+use crate::row::{Outcome, Row};
 
 /// How much work is shown before the first stop and after the last.
 const CONTEXT: SignedDuration = SignedDuration::from_hours(6);

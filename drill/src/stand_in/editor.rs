@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::Harm;
+use super::log::Harm;
 
 #[derive(Default)]
 pub(super) struct Editor {

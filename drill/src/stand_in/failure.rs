@@ -1,10 +1,11 @@
 //! How Claude Code reports each fault.
 
-use jiff::{SignedDuration, Timestamp, tz::TimeZone};
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::Release;
-use crate::Fault;
+use super::remote::Release;
+use crate::conditions::Fault;
 
 pub(super) struct Failure {
     /// The `error` field of the record and of the hook's payload.

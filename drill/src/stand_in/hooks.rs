@@ -1,25 +1,23 @@
 //! StopFailure hooks, from the user's settings and from plugins.
 
-use std::{
-    fs,
-    io::{Read, Write},
-    os::unix::process::CommandExt,
-    path::{Path, PathBuf},
-    process::{self, Child, Command, Stdio},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread::{self, JoinHandle},
-    time::{Duration, Instant},
-};
+use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{self, Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Release, Setup, failure::Failure, transcript::Transcript};
+use super::failure::Failure;
+use super::remote::Release;
+use super::setup::{Setup, read_json};
+use super::transcript::Transcript;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 
@@ -142,9 +140,4 @@ fn wake_message(mut child: Child, hook: &Hook, leaving: &AtomicBool) -> Option<S
     let mut said = String::new();
     let wakes = hook.async_rewake && child.wait().ok()?.code() == Some(2);
     (wakes && child.stderr?.read_to_string(&mut said).is_ok()).then_some(said)
-}
-
-/// A file that is missing or broken reads as `null`.
-pub(super) fn read_json(path: &Path) -> Value {
-    fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }

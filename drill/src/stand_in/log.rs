@@ -1,11 +1,12 @@
 //! Everything that stand-ins received and did.
 
-use std::{io, path::Path, process};
+use std::path::Path;
+use std::{io, process};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Key;
+use super::keys::Key;
 use crate::jsonl;
 
 const FILE: &str = "stand-in.jsonl";

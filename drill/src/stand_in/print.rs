@@ -1,23 +1,20 @@
 //! `claude -p`: one turn without a terminal.
 
-use std::{
-    io::{self, IsTerminal, Read, Write},
-    process::ExitCode,
-    thread,
-};
+use std::io::{self, IsTerminal, Read, Write};
+use std::process::ExitCode;
+use std::thread;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{
-    Deed, Setup, Via,
-    arguments::Format,
-    failure::Failure,
-    hooks::Hooks,
-    status::{Status, StatusFile},
-    transcript::Transcript,
-};
-use crate::Conditions;
+use super::arguments::Format;
+use super::failure::Failure;
+use super::hooks::Hooks;
+use super::log::{Deed, Via};
+use super::setup::{Setup, answer_to};
+use super::status::{Status, StatusFile};
+use super::transcript::Transcript;
+use crate::conditions::Conditions;
 
 pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
     let mut piped = String::new();
@@ -45,7 +42,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
             hooks.stop_failure(failure, &transcript, None, drop)?;
             transcript.failure(failure)
         }
-        None => transcript.answer(&super::answer_to(&prompt)),
+        None => transcript.answer(&answer_to(&prompt)),
     };
     transcript.end_turn(None);
     transcript.flush()?;

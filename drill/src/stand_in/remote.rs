@@ -1,16 +1,14 @@
 //! How a test shapes a stand-in, makes things happen to it, and learns what it saw.
 
-use std::{
-    fs,
-    os::unix::net::UnixDatagram,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::fs;
+use std::os::unix::net::UnixDatagram;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Log;
+use super::log::Log;
 
 const PROFILE: &str = "profile.json";
 

@@ -1,11 +1,13 @@
 //! The file in which a client says what it is doing.
 
-use std::{fs, io, path::PathBuf, process};
+use std::path::PathBuf;
+use std::{fs, io, process};
 
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Release, Setup};
+use super::remote::Release;
+use super::setup::Setup;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {

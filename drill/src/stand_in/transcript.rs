@@ -1,19 +1,20 @@
 //! A conversation's records. They reach the disk some time after they are made, as Claude Code's do.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    thread,
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{io, thread};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Setup, Via, arguments::Opening, failure::Failure};
-use crate::{config_dir::entries, jsonl};
+use super::arguments::Opening;
+use super::failure::Failure;
+use super::log::Via;
+use super::setup::Setup;
+use crate::config_dir::entries;
+use crate::jsonl;
 
 const TORN_FOR: Duration = Duration::from_millis(200);
 

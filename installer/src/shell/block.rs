@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::{Presence, Problem};
+use crate::common::Presence;
+use crate::error::Problem;
 
 const START: &str = "# >>> unpark >>>";
 const END: &str = "# <<< unpark <<<";

@@ -1,7 +1,7 @@
 //! The functions' source, in each shell's language.
 
-use super::Shell;
-use crate::sh_quoted;
+use super::kind::Shell;
+use crate::common::sh_quoted;
 
 /// A function that the user already has is left in force, since it may carry their flags or their account.
 ///

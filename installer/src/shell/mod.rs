@@ -1,50 +1,15 @@
-//! Shell functions that make a plain `claude` run under unpark.
+//! Shell functions that make an agent's plain command run under unpark.
 
 mod block;
 mod functions;
+mod kind;
 
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::{Error, Homes, Installed, Presence, file, program_text};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shell {
-    Bash,
-    Zsh,
-    Fish,
-}
-
-impl Shell {
-    pub const ALL: [Self; 3] = [Self::Bash, Self::Zsh, Self::Fish];
-
-    /// Reads a name or a path, as in `$SHELL`.
-    pub fn recognise(program: &Path) -> Option<Self> {
-        let name = program.file_name()?.to_str()?.to_lowercase();
-        // Some systems add the version: `zsh-5.9`, `bash5`.
-        let name = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || ".-".contains(letter));
-        Self::ALL.into_iter().find(|shell| shell.to_string() == name)
-    }
-
-    /// The file that every interactive shell of this kind reads.
-    pub fn startup_file(self, homes: &Homes) -> PathBuf {
-        match self {
-            Self::Bash => homes.home.join(".bashrc"),
-            Self::Zsh => homes.zsh.join(".zshrc"),
-            Self::Fish => homes.config.join("fish/config.fish"),
-        }
-    }
-}
-
-impl fmt::Display for Shell {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Bash => "bash",
-            Self::Zsh => "zsh",
-            Self::Fish => "fish",
-        })
-    }
-}
+pub use self::kind::Shell;
+use crate::common::{Homes, Installed, Presence, program_text};
+use crate::error::Error;
+use crate::file;
 
 /// A function for each of `names`, which calls `unpark NAME`.
 #[derive(Clone, Debug)]

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
-use super::{Backend, Error, Job, MINUTES, run, user_id};
-use crate::Homes;
+use super::backend::{Backend, Error, Job, MINUTES, run, user_id};
+use crate::common::Homes;
 
 const LABEL: &str = "unpark.reconcile";
 const RETRIES: u32 = 10;

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Backend, Error, Job, MINUTES, run, user_id};
-use crate::Homes;
+use super::backend::{Backend, Error, Job, MINUTES, run, user_id};
+use crate::common::Homes;
 
 const SERVICE: &str = "unpark-reconcile.service";
 const TIMER: &str = "unpark-reconcile.timer";

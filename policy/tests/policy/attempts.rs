@@ -27,7 +27,9 @@ fn what_waiting_cannot_cure_is_told_once_and_never_resent() {
 fn max_attempts_resumes_into_a_limit_end_in_giving_up() {
     let mut bench = Bench::stopped(limit_without_reset());
     assert_eq!(bench.waits_against(&limit_without_reset()).len(), 10);
-    assert!(matches!(bench.notices()[..], [.., Notice::GaveUp(reason)] if reason.contains("max_attempts (10)")));
+    assert!(
+        matches!(bench.notices()[..], [.., Notice::GaveUp(reason)] if reason.to_string().contains("max_attempts (10)"))
+    );
 }
 
 #[test]
@@ -37,7 +39,9 @@ fn transient_errors_are_retried_for_retry_for_and_are_news_only_once() {
     assert!((at("12h")..at("12h 12m")).contains(&bench.now), "gave up at {}", bench.now);
     let mut notices = bench.notices();
     notices.retain(|notice| !matches!(notice, Notice::Parked { again: true, .. }));
-    assert!(matches!(notices[..], [Notice::Parked { .. }, Notice::GaveUp(reason)] if reason.contains("retry_for")));
+    assert!(
+        matches!(notices[..], [Notice::Parked { .. }, Notice::GaveUp(reason)] if reason.to_string().contains("retry_for"))
+    );
 }
 
 #[test]
@@ -55,7 +59,7 @@ fn a_resume_that_finds_no_network_costs_no_attempt() {
         bench.resume().unwrap();
         bench.stop(offline());
     }
-    assert_eq!(bench.policy.attempt(), 1);
+    assert_eq!(bench.parking.attempt(), 1);
     assert_eq!(bench.waits_against(&limit_without_reset()).len(), 10);
 }
 
@@ -131,7 +135,9 @@ fn a_resume_that_is_not_seen_to_arrive_is_reported_and_only_the_user_can_repeat_
     bench.send(Event::Delivery(Outcome::Delivered));
     bench.pass("1d");
     assert_eq!(bench.resumes().len(), 1);
-    assert!(matches!(bench.notices()[..], [_, Notice::NeedsHuman(reason)] if reason.contains("did not arrive")));
+    assert!(
+        matches!(bench.notices()[..], [_, Notice::NeedsHuman(reason)] if reason.to_string().contains("did not arrive"))
+    );
     assert!(matches!(&bench.send(Event::ResumeNow)[..], [Action::Resume(resume)] if resume.attempt == 2));
 }
 

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{
-    Action, Author, Cause, Event, Kind, Notice, Outcome, Period, Phase, Policy, Reset, Rules, Settings, Stop,
+    Action, Author, Cause, Event, Kind, Notice, Outcome, Parking, Period, Phase, Reset, Rules, Settings, Stop,
 };
 
 /// A Monday, at midnight UTC.
@@ -20,7 +20,7 @@ pub fn at(text: &str) -> Timestamp {
 }
 
 fn cause(kind: Kind, reset: Option<Reset>) -> Cause {
-    Cause { kind, reset, offline: false, label: kind.name().into() }
+    Cause { kind, reset, offline: false, label: if kind == Kind::UsageLimit { "usage_limit" } else { "error" }.into() }
 }
 
 pub fn limit(reset: Timestamp) -> Cause {
@@ -56,7 +56,7 @@ pub fn record(cause: Cause, at: Timestamp) -> Stop {
 }
 
 pub struct Bench {
-    pub policy: Policy,
+    pub parking: Parking,
     pub rules: Rules,
     pub now: Timestamp,
     pub log: Vec<(Timestamp, Action)>,
@@ -65,7 +65,7 @@ pub struct Bench {
 impl Bench {
     pub fn new() -> Self {
         let rules = Rules { settings: Settings::default(), zone: TimeZone::UTC, paused_until: None };
-        Self { policy: Policy::default(), rules, now: START, log: Vec::new() }
+        Self { parking: Parking::default(), rules, now: START, log: Vec::new() }
     }
 
     /// Stopped at [`START`].
@@ -80,7 +80,7 @@ impl Bench {
     }
 
     pub fn send(&mut self, event: Event) -> Vec<Action> {
-        let actions = self.policy.handle(event, &self.rules, self.now);
+        let actions = self.parking.handle(event, &self.rules, self.now);
         self.log.extend(actions.iter().map(|action| (self.now, action.clone())));
         actions
     }
@@ -143,11 +143,11 @@ impl Bench {
     }
 
     pub fn deadline(&self) -> Option<Timestamp> {
-        self.policy.deadline(&self.rules, self.now)
+        self.parking.deadline(&self.rules, self.now)
     }
 
     pub fn phase(&self) -> Option<&Phase> {
-        self.policy.park().map(|park| &park.phase)
+        self.parking.park().map(|park| &park.phase)
     }
 
     pub fn times_of(&self, wanted: impl Fn(&Action) -> bool) -> Vec<Timestamp> {
@@ -169,7 +169,7 @@ impl Bench {
 
     /// Stores the state and reads it back, as a restart does.
     pub fn reload(&mut self) {
-        let stored = serde_json::to_string(&self.policy).expect("the state can be stored");
-        self.policy = serde_json::from_str(&stored).expect("the state reads back");
+        let stored = serde_json::to_string(&self.parking).expect("the state can be stored");
+        self.parking = serde_json::from_str(&stored).expect("the state reads back");
     }
 }

@@ -124,7 +124,7 @@ proptest! {
         for step in &steps {
             if matches!(step, Step::Plain(Event::Delivery(Outcome::Delivered)))
                 && under_way.take().is_some()
-                && let Some(Park { stop, .. }) = bench.policy.park()
+                && let Some(Park { stop, .. }) = bench.parking.park()
             {
                 delivered.extend(stop.id.clone());
             }
@@ -152,7 +152,7 @@ proptest! {
         let promise = |action: &Action| matches!(action, Action::Announce(Notice::Parked { .. }) | Action::Resume(_));
         let last = bench.log.iter().map(|(_, action)| action).rfind(|action| promise(action) || is_last_word(action));
         if last.is_some_and(promise) {
-            prop_assert!(bench.phase() == Some(&Phase::Arrived) || bench.policy.park().is_some_and(Park::is_pending));
+            prop_assert!(bench.phase() == Some(&Phase::Arrived) || bench.parking.park().is_some_and(Park::is_pending));
         }
         if bench.phase() == Some(&Phase::Waiting) {
             prop_assert!(bench.await_resume().is_some());
@@ -194,7 +194,7 @@ proptest! {
         for step in &steps {
             prop_assert_eq!(take(&mut kept.0, step, &mut kept.1), take(&mut stored.0, step, &mut stored.1));
             stored.0.reload();
-            prop_assert_eq!(kept.0.policy.park(), stored.0.policy.park());
+            prop_assert_eq!(kept.0.parking.park(), stored.0.parking.park());
         }
     }
 }

@@ -72,7 +72,7 @@ fn a_resume_that_fails_within_seconds_is_a_new_stop() {
     bench.send(Event::Stopped(marker(transient(), bench.now)));
     bench.send(Event::Prompted { at: at("2s 20ms"), by: Author::Unpark });
     assert!(bench.await_resume().is_some());
-    assert_eq!(bench.policy.attempt(), 2);
+    assert_eq!(bench.parking.attempt(), 2);
 }
 
 #[test]

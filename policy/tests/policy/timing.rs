@@ -164,7 +164,9 @@ fn a_reset_beyond_max_wait_needs_a_human() {
     assert_eq!(Bench::stopped(limit(at("8d"))).await_resume(), Some(span("8d 5s")));
     let mut bench = Bench::stopped(limit(at("8d 1s")));
     assert_eq!(bench.await_resume(), None);
-    assert!(matches!(bench.notices()[..], [Notice::NeedsHuman(reason)] if reason.contains("max_wait (8d)")));
+    assert!(
+        matches!(bench.notices()[..], [Notice::NeedsHuman(reason)] if reason.to_string().contains("max_wait (8d)"))
+    );
 }
 
 #[test]

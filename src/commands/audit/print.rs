@@ -4,8 +4,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use unpark_actuator::terminal::printable;
 use unpark_audit::{Report, Resumer, Row, length};
+use unpark_terminal::printable;
 
 use crate::output;
 

@@ -8,17 +8,17 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use unpark_actuator::finding::Finding;
-use unpark_actuator::revive::on_path;
-use unpark_actuator::store::{Session, Store};
-use unpark_actuator::{adopt, agent};
+use unpark_actuator::{adopt, settings};
+use unpark_agents::finding::Finding;
+use unpark_store::{Record, Store};
 use unpark_watcher::process::Process;
+use unpark_watcher::programs::on_path;
 
 const VERSION_PATIENCE: Duration = Duration::from_secs(10);
 const VERSION_BYTES: u64 = 1024;
 
 pub fn clients(store: &Store) -> Vec<Finding> {
-    let (agents, mut findings) = (agent::all(), Vec::new());
+    let (agents, mut findings) = (Vec::from_iter(settings::agents()), Vec::new());
     if agents.iter().all(|agent| on_path(agent.program()).is_none()) {
         let names = agents.iter().map(|agent| agent.program()).collect::<Vec<_>>().join(" or ");
         let fix = "install it, or add its folder to PATH";
@@ -29,14 +29,14 @@ pub fn clients(store: &Store) -> Vec<Finding> {
         // Nothing says what `--version` would make an agent from the settings do.
         let asked = program.as_deref().filter(|_| agent.default_config_dir().is_some());
         let version = asked.map(version_of).transpose().unwrap_or_else(|error| {
-            let text = format!("`{} --version` fails: {error:#}", agent.name());
+            let text = format!("`{} --version` fails: {error:#}", agent.name);
             findings.push(Finding::serious(text, "run it yourself to see why, or install it again"));
             None
         });
         // The default folder is of no interest where the user has chosen another and never made it.
-        let mut dirs = adopt::config_dirs(store, &*agent);
+        let mut dirs = agent.config_dirs(store);
         dirs.retain(|dir| dir.exists() || program.is_some() && agent.config_dir().as_ref() == Some(dir));
-        findings.extend(agent.checkup(version.as_deref(), &dirs));
+        findings.extend((agent.checkup)(&agent, version.as_deref(), &dirs));
     }
     findings
 }
@@ -62,28 +62,29 @@ fn version_of(program: &Path) -> Result<String> {
 }
 
 pub fn sessions(store: &Store) -> Vec<Finding> {
-    let (sessions, problems) = store.sessions();
-    let unreadable = problems.into_iter().map(|problem| Finding::warning(problem, "reopen that conversation yourself"));
-    let uncovered = adopt::uncovered_by(store, &sessions).into_iter().map(|running| {
+    let (sessions, problems) = store.records();
+    let unreadable =
+        problems.into_iter().map(|problem| Finding::warning(problem.to_string(), "reopen that conversation yourself"));
+    let uncovered = adopt::uncovered(store, &sessions).into_iter().map(|running| {
         let text = format!("nothing watches {} (pid {}) in {}", running.agent, running.pid, running.cwd.display());
-        match agent::named(&running.agent).and_then(|agent| agent.adoption_caveat(&running.config_dir)) {
+        match adopt::caveat(&running) {
             Some(caveat) => Finding::serious(text, caveat),
             None => Finding::warning(text, "run `unpark reconcile`"),
         }
     });
     let mut findings: Vec<Finding> = unreadable.chain(sessions.iter().filter_map(trouble)).chain(uncovered).collect();
     if findings.is_empty() {
-        let live = sessions.iter().filter(|session| session.live).count();
+        let live = sessions.iter().filter(|record| record.live).count();
         findings.push(Finding::fine(format!("{live} running, and none uncovered")));
     }
     findings
 }
 
-fn trouble(Session { record, live }: &Session) -> Option<Finding> {
-    let (name, pid) = (&record.name, record.supervisor_pid);
-    if !live {
+fn trouble(record: &Record) -> Option<Finding> {
+    let (name, pid) = (record.name(), record.supervisor_pid);
+    if !record.live {
         let text = format!("{name} is parked, and no process is there to resume it");
-        return record.is_parked().then(|| Finding::serious(text, "run `unpark reconcile`"));
+        return record.session.is_parked().then(|| Finding::serious(text, "run `unpark reconcile`"));
     }
     let text = format!("the supervisor of {name} is stopped, so it resumes nothing");
     Process::find(pid)?.stopped.then(|| Finding::serious(text, format!("run `kill -CONT {pid}`")))

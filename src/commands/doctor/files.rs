@@ -5,12 +5,11 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use rustix::fs::{Access, access};
-use unpark_actuator::finding::{Finding, quoted};
 use unpark_actuator::settings::{self, Loaded};
-use unpark_actuator::store::Store;
-use unpark_actuator::when;
+use unpark_agents::finding::{Finding, quoted};
 use unpark_policy::Rules;
-use unpark_watcher::zone;
+use unpark_store::Store;
+use unpark_watcher::{when, zone};
 
 const OTHERS_MAY_WRITE: u32 = 0o002;
 const OTHERS_MAY_READ: u32 = 0o004;
@@ -19,7 +18,9 @@ const NOT_PRIVATE: u32 = 0o077;
 pub fn settings(store: &Store, Loaded { settings, problem }: &Loaded) -> Vec<Finding> {
     let (path, now) = (settings::path(), Timestamp::now());
     let mut findings = vec![match problem {
-        Some(problem) => Finding::serious(problem, "correct the file; `unpark config` shows what is in force"),
+        Some(problem) => {
+            Finding::serious(problem.to_string(), "correct the file; `unpark config` shows what is in force")
+        }
         None if path.exists() => Finding::fine(format!("{} is in force", path.display())),
         None => Finding::fine(format!("the defaults are in force; {} can change them", path.display())),
     }];

@@ -1,13 +1,12 @@
 //! unpark's own programs, and what its installers have written.
 
 use anyhow::Result;
-use unpark_actuator::finding::Finding;
-use unpark_actuator::launch::own_path;
-use unpark_actuator::revive::is_runnable;
+use unpark_agents::finding::Finding;
+use unpark_hook::HOOK_PROGRAM;
 use unpark_installer::Presence;
-use unpark_installer::hooks::Programs;
 use unpark_installer::shell::{self, Shell};
 use unpark_installer::timer::{self, Inspection, Job, Manager};
+use unpark_watcher::programs::{is_runnable, own_path};
 
 use crate::installation::{homes, lasting_path};
 
@@ -18,7 +17,7 @@ fn attempt(check: impl FnOnce() -> Result<Vec<Finding>>) -> Vec<Finding> {
 
 pub fn programs() -> Vec<Finding> {
     attempt(|| {
-        let hook = Programs::beside(&own_path()?).hook;
+        let hook = own_path()?.with_file_name(HOOK_PROGRAM);
         Ok(vec![if is_runnable(&hook) {
             Finding::fine(format!("version {}, with {}", env!("CARGO_PKG_VERSION"), hook.display()))
         } else {

@@ -9,9 +9,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use unpark_actuator::finding::{Finding, Level};
 use unpark_actuator::settings;
-use unpark_actuator::store::Store;
+use unpark_agents::finding::{Finding, Level};
+use unpark_store::Store;
+
+use crate::common::exit_status;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -53,7 +55,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         (0, warnings) => say!("\nNothing is serious. Warnings: {warnings}."),
         (serious, warnings) => say!("\nSerious: {serious}. Warnings: {warnings}."),
     }
-    Ok(super::exit_code(count(Level::Serious) == 0))
+    Ok(exit_status(count(Level::Serious) == 0))
 }
 
 fn print(subject: &str, finding: &Finding) {

@@ -4,16 +4,15 @@ use std::env;
 use std::io::{self, IsTerminal};
 
 use jiff::{SignedDuration, Timestamp};
-use unpark_actuator::finding::{Finding, Level};
-use unpark_actuator::news::{News, Topic};
 use unpark_actuator::notices::{DESKTOP_PROGRAM, Payload, Route, event_program, terminal_alert};
-use unpark_actuator::revive::{is_runnable, on_path};
-use unpark_actuator::store::{Name, Record, Role, Store};
-use unpark_actuator::when;
-use unpark_policy::{Channel, Settings, within};
+use unpark_agents::finding::{Finding, Level};
+use unpark_policy::{Channel, Logged, Name, Notice, Role, Settings, within};
+use unpark_store::{Record, Store};
+use unpark_watcher::programs::{is_runnable, on_path};
+use unpark_watcher::when;
 
 use crate::commands::config::without_secrets;
-use crate::commands::log;
+use crate::commands::log::reader::Reader;
 use crate::output;
 
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
@@ -62,7 +61,7 @@ fn webhook(address: &str) -> Finding {
 }
 
 fn on_event(program: &str) -> Finding {
-    if is_runnable(&event_program(program)) {
+    if is_runnable(event_program(program)) {
         return Finding::fine(format!("on_event: runs {program}"));
     }
     let fix = "give the path of an executable file, with each argument as an item of its own";
@@ -70,8 +69,9 @@ fn on_event(program: &str) -> Finding {
 }
 
 fn recent_failure(store: &Store) -> Option<Finding> {
-    let (journal, now) = (log::Reader::new(store).read().ok()?, Timestamp::now());
-    let last = journal.entries.iter().rfind(|entry| entry.event == "notice_failed" && within(entry.at, RECENT, now))?;
+    let (journal, now) = (Reader::new(store).read().ok()?, Timestamp::now());
+    let last =
+        journal.entries.iter().rfind(|entry| entry.event == Logged::NoticeFailed && within(entry.at, RECENT, now))?;
     let text = format!("one failed at {}: {}", when::clock(last.at, now), last.detail);
     Some(Finding::warning(text, "run `unpark doctor --notify` to see whether it still does"))
 }
@@ -80,12 +80,11 @@ fn recent_failure(store: &Store) -> Option<Finding> {
 pub fn send_test(settings: &Settings) -> Vec<Finding> {
     let Some(name) = Name::candidates("doctor".as_ref()).next() else { return Vec::new() };
     let record = Record::new(name, Role::Supervised, env::current_dir().unwrap_or_default());
-    let news = News::new(Topic::Test, "notices from unpark reach you here");
     let in_terminal = (settings.notify.contains(&Channel::Terminal) && io::stdout().is_terminal()).then(|| {
-        output::raw(&terminal_alert(&record.name, &news));
+        output::raw(&terminal_alert(record.name(), &Notice::Test));
         Finding::fine("terminal: sent")
     });
-    let payload = Payload::new(&record, &news);
+    let payload = Payload::new(&record, &Notice::Test);
     let others = Route::all(settings).into_iter().map(|route| match route.send(&payload) {
         Ok(()) => Finding::fine(format!("{}: sent", route.name())),
         Err(error) => Finding::serious(format!("{}: {error:#}", route.name()), fix_for(&route)),

@@ -1,6 +1,6 @@
 //! `log`.
 
-mod reader;
+pub mod reader;
 
 use std::collections::BTreeSet;
 use std::thread;
@@ -8,12 +8,11 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use unpark_actuator::store::{Entry, Store};
-use unpark_actuator::terminal::printable;
+use unpark_store::{JournalEntry, Store};
+use unpark_terminal::printable;
 use unpark_watcher::zone;
 
-use self::reader::Batch;
-pub use self::reader::Reader;
+use self::reader::{Batch, Reader};
 use crate::{output, sessions};
 
 const REFRESH: Duration = Duration::from_millis(200);
@@ -36,7 +35,7 @@ pub struct Options {
 }
 
 impl Options {
-    fn wants(&self, entry: &Entry) -> bool {
+    fn wants(&self, entry: &JournalEntry) -> bool {
         self.name.as_ref().is_none_or(|name| entry.session.eq_ignore_ascii_case(name))
     }
 }
@@ -70,12 +69,12 @@ pub fn run(options: &Options) -> Result<()> {
 fn print(batch: &Batch, options: &Options) -> Result<()> {
     let (zone, mut text) = (zone::local(), String::new());
     for entry in batch.entries.iter().filter(|entry| options.wants(entry)) {
-        let Entry { at, session, event, detail } = entry;
+        let JournalEntry { at, session, event, detail } = entry;
         text += &match options.json {
             true => serde_json::to_string(entry)?,
             false => {
                 let time = zone.to_datetime(*at).strftime("%Y-%m-%d %H:%M:%S");
-                printable(&format!("{time}  {session:<12}  {event:<13}  {detail}"))
+                printable(&format!("{time}  {session:<12}  {:<13}  {detail}", event.to_string()))
             }
         };
         text.push('\n');

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use unpark_actuator::store::{Entry, Store};
+use unpark_store::{JournalEntry, Store};
 
 pub struct Reader {
     paths: Vec<PathBuf>,
@@ -16,7 +16,7 @@ pub struct Reader {
 
 #[derive(Default)]
 pub struct Batch {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<JournalEntry>,
     pub damaged_lines: usize,
 }
 

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unpark_actuator::store::State;
-use unpark_policy::Period;
+use unpark_policy::{Period, State};
 
 const LONGEST_WAIT_MS: u64 = 300_000;
 

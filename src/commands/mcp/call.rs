@@ -11,8 +11,8 @@ use rmcp::service::RequestContext;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 use unpark_actuator::client;
-use unpark_actuator::control::{Answer, Call};
-use unpark_actuator::store::{Name, Store};
+use unpark_policy::{Answer, Call, Name};
+use unpark_store::Store;
 
 use super::lifecycle;
 
@@ -29,12 +29,12 @@ impl Drop for HangUp {
 }
 
 pub async fn make(store: &Store, name: &str, call: Call, context: &RequestContext<RoleServer>) -> Result<Answer> {
-    let session = lifecycle::find(store, name)?;
-    let (name, timeout) = (session.record.name.clone(), call.timeout.0.unsigned_abs());
+    let record = lifecycle::find(store, name)?;
+    let (name, timeout) = (record.name().clone(), call.timeout.0.unsigned_abs());
     // The channel owns the handle, so it hangs up even if the call is cancelled before it has connected.
     let (connected, _hang_up) = oneshot::channel();
     let answer = tokio::task::spawn_blocking(move || {
-        client::call(&session, call, |connection| drop(connected.send(connection.handle().map(HangUp))))
+        client::call(&record, call, |connection| drop(connected.send(connection.stream.try_clone().map(HangUp))))
     });
     tokio::select! {
         answer = answer => answer?,
@@ -54,11 +54,12 @@ async fn report_progress(
     let began = Instant::now();
     loop {
         sleep(BETWEEN_REPORTS).await;
-        let Ok(Some(session)) = store.session(name) else { continue };
-        let resume = session.record.resumes_at.map(|at| format!(" until {at}")).unwrap_or_default();
+        let Ok(Some(record)) = store.record(name) else { continue };
+        let status = record.status();
+        let resume = status.resumes_at.map(|at| format!(" until {at}")).unwrap_or_default();
         let report = ProgressNotificationParam::new(token.clone(), began.elapsed().as_secs_f64().floor())
             .with_total(timeout.as_secs_f64())
-            .with_message(format!("{name} is {}{resume}", session.standing().0.name()));
+            .with_message(format!("{name} is {}{resume}", status.state));
         if let Err(error) = context.peer.notify_progress(report).await {
             return anyhow!("the client has gone: {error}");
         }

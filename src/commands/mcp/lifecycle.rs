@@ -5,29 +5,31 @@ use std::process::Command;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use unpark_actuator::launch::{self, Launch, Task};
-use unpark_actuator::store::{Session, Store};
-use unpark_actuator::{control, settings, wire::Request};
+use unpark_actuator::{orphan, settings};
+use unpark_policy::Request;
+use unpark_store::{Record, Store};
+use unpark_watcher::programs::own_path;
 
 use super::arguments::Open;
-use crate::commands::{run, steer};
+use crate::common::agent_named;
 use crate::sessions;
 
-pub fn find(store: &Store, name: &str) -> Result<Session> {
+pub fn find(store: &Store, name: &str) -> Result<Record> {
     sessions::named(store, name).map_err(|error| anyhow!("{error:#}. Call list_sessions, or open_session for a shell."))
 }
 
-pub fn open(store: &Store, Open { cwd, name, agent }: Open) -> Result<Session> {
+pub fn open(store: &Store, Open { cwd, name, agent }: Open) -> Result<Record> {
     let name = name.map(|name| name.parse().map_err(|why| anyhow!("{why}; give another, or none"))).transpose()?;
-    if let Some(name) = name.as_ref().filter(|name| store.is_seated(name)) {
+    if let Some(name) = name.as_ref().filter(|name| store.is_live(name)) {
         bail!("there is a session named {name} already; use it, or give another name");
     }
-    let agent = agent.map(|name| run::agent_named(&name)).transpose()?.map(|agent| agent.name().to_owned());
+    let agent = agent.map(|name| agent_named(&name)).transpose()?.map(|agent| agent.name.to_string());
     ensure!(
         agent.is_none() || settings::load(store).settings.allow_prompts,
         "an agent can be opened only where the user has set `allow_prompts = true` in unpark's settings. \
          Ask the user, or leave `agent` out for a shell."
     );
-    let mut supervisor = Command::new(launch::own_path()?);
+    let mut supervisor = Command::new(own_path()?);
     if let Some(cwd) = cwd {
         ensure!(cwd.is_dir(), "{} is not a folder; give the full path of one, or leave `cwd` out", cwd.display());
         supervisor.current_dir(cwd);
@@ -41,16 +43,16 @@ pub fn open(store: &Store, Open { cwd, name, agent }: Open) -> Result<Session> {
 
 /// The user's own shell, if it is one that can report exit codes.
 fn shell() -> OsString {
-    std::env::var_os("SHELL").filter(|shell| control::can_mark(shell)).unwrap_or_else(|| "bash".into())
+    std::env::var_os("SHELL").filter(|shell| unpark_actuator::shell::can_mark(shell)).unwrap_or_else(|| "bash".into())
 }
 
 pub fn close(store: &Store, name: &str) -> Result<String> {
-    let session = find(store, name)?;
-    let name = &session.record.name;
-    if !session.record.opened_over_mcp {
+    let record = find(store, name)?;
+    let name = record.name();
+    if !record.opened_over_mcp {
         bail!(
             "{name} is the user's own, and close_session closes only what open_session opened. Leave it, or ask them."
         );
     }
-    steer::ask(store, &session, &Request::Stop).map(|_| name.to_string())
+    orphan::ask(store, &record, Request::Stop).map(|_| name.to_string())
 }

@@ -9,7 +9,7 @@ mod tools;
 use anyhow::{Context, Result};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use unpark_actuator::store::Store;
+use unpark_store::Store;
 
 use self::tools::Server;
 

@@ -1,19 +1,19 @@
 //! What the tools give back, with what a model should do next.
 
+use unpark_policy::NOT_ALLOWED;
+
 use rmcp::ErrorData;
 use rmcp::handler::server::tool::IntoCallToolResult;
 use rmcp::model::{CallToolResponse, CallToolResult};
 use schemars::JsonSchema;
 use serde::Serialize;
-use unpark_actuator::client::Refusal;
-use unpark_actuator::control::{Answer, NOT_ALLOWED, Verb};
-use unpark_actuator::store::State;
-
-use crate::commands::status::Row;
+use unpark_actuator::client;
+use unpark_policy::{Answer, State, Verb};
+use unpark_protocol::SessionStatus;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Sessions {
-    pub sessions: Vec<Row>,
+    pub sessions: Vec<SessionStatus>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -60,8 +60,8 @@ pub enum Failure {
 
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
-        Self::Refused(match error.downcast_ref::<Refusal>() {
-            Some(Refusal { code: NOT_ALLOWED, reason }) => {
+        Self::Refused(match error.downcast_ref() {
+            Some(client::Failure::Refused { code: NOT_ALLOWED, reason }) => {
                 format!("{reason}. That is the user's decision: ask them, and do not do it for them.")
             }
             _ => format!("{error:#}"),

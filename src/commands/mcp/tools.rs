@@ -4,13 +4,14 @@ use anyhow::Result;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::service::RequestContext;
 use rmcp::{Json, RoleServer, ServerHandler, tool, tool_handler, tool_router};
-use unpark_actuator::control::{Call, Verb};
-use unpark_actuator::store::Store;
+use unpark_actuator::status;
+use unpark_policy::{Call, Verb};
+use unpark_protocol::SessionStatus;
+use unpark_store::Store;
 
 use super::arguments::{Open, Prompt, Run, Timeout, Wait, Which};
 use super::results::{Closed, Failure, Outcome, Sessions};
 use super::{call, lifecycle};
-use crate::commands::status::Row;
 use crate::sessions;
 
 type Context = RequestContext<RoleServer>;
@@ -32,7 +33,7 @@ impl Server {
     /// Lists every session with its name, state and folder. `agent` is null for a shell or any other program.
     #[tool(title = "List sessions", annotations(read_only_hint = true, open_world_hint = false))]
     async fn list_sessions(&self) -> Result<Json<Sessions>, Failure> {
-        self.blocking(|store| Ok(Sessions { sessions: Row::all(store, sessions::all(store)) })).await
+        self.blocking(|store| Ok(Sessions { sessions: status::of(store, &sessions::all(store)) })).await
     }
 
     /// Starts a shell in the background, and returns its session. It lasts until close_session, and the user can join
@@ -41,8 +42,8 @@ impl Server {
         title = "Open a session",
         annotations(read_only_hint = false, destructive_hint = false, open_world_hint = false)
     )]
-    async fn open_session(&self, Parameters(open): Parameters<Open>) -> Result<Json<Row>, Failure> {
-        self.blocking(|store| lifecycle::open(store, open).map(Row::from)).await
+    async fn open_session(&self, Parameters(open): Parameters<Open>) -> Result<Json<SessionStatus>, Failure> {
+        self.blocking(|store| lifecycle::open(store, open).map(|record| record.status())).await
     }
 
     /// Ends a session that open_session opened, and whatever is running in it. The user's own sessions are refused.

@@ -1,26 +1,28 @@
 //! `status`. It reads the sessions' records and asks no supervisor, so one that hangs cannot hold it up.
 
 mod line;
-mod row;
+mod report;
 mod table;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 use jiff::Timestamp;
-use serde::Serialize;
-use unpark_actuator::settings;
-use unpark_actuator::store::{Pane, Store};
-use unpark_actuator::terminal::{Size, printable};
+use unpark_actuator::status::Subscription;
+use unpark_protocol::Pane;
+use unpark_store::Store;
+use unpark_terminal::{Size, printable};
 
-pub use self::row::Row;
+use self::report::Report;
 use crate::output;
 
-const REFRESH: Duration = Duration::from_secs(1);
+const COUNTDOWN: Duration = Duration::from_secs(1);
+
+/// This timer stands still while the machine sleeps.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -44,32 +46,6 @@ pub struct Options {
     /// The socket of that pane's tmux server
     #[arg(long, value_name = "PATH", requires = "pane")]
     socket: Option<PathBuf>,
-}
-
-#[derive(PartialEq, Serialize)]
-struct Report {
-    sessions: Vec<Row>,
-    enabled: bool,
-    paused: bool,
-    /// `None` also for a pause with no end.
-    paused_until: Option<Timestamp>,
-    /// What is wrong with the settings, or with a record.
-    problems: Vec<String>,
-}
-
-impl Report {
-    fn gather(store: &Store) -> Self {
-        let (sessions, mut problems) = store.sessions();
-        let (loaded, pause) = (settings::load(store), store.paused_until());
-        problems.extend(loaded.problem);
-        Self {
-            sessions: Row::all(store, sessions),
-            enabled: loaded.settings.enabled,
-            paused: pause.is_some(),
-            paused_until: pause.filter(|&until| until != Timestamp::MAX),
-            problems,
-        }
-    }
 }
 
 pub fn run(options: Options) -> Result<()> {
@@ -107,8 +83,10 @@ fn repaint(store: &Store) -> ! {
     let room = || usize::from(Size::current().unwrap_or_default().rows).saturating_sub(1).max(1);
     // What the window shows goes into its scrollback.
     output::raw(&"\n".repeat(room()));
+    let mut subscription = Subscription::new(store);
     loop {
-        let (text, room) = (table::render(&Report::gather(store), Timestamp::now()), room());
+        let report = Report::gather(store);
+        let (text, room) = (table::render(&report, Timestamp::now()), room());
         let mut lines: Vec<String> = text.lines().map(printable).collect();
         if lines.len() > room {
             let hidden = lines.split_off(room - 1).len();
@@ -116,13 +94,13 @@ fn repaint(store: &Store) -> ! {
         }
         let frame: String = lines.iter().map(|line| format!("{CLEAR_LINE}{line}\n")).collect();
         output::raw(&format!("{HOME_AND_NO_WRAP}{frame}{WRAP_AND_CLEAR_BELOW}"));
-        thread::sleep(REFRESH);
+        subscription.wait(&report.sessions, Some(COUNTDOWN));
     }
 }
 
 /// Prints a report whenever it differs from the last.
 fn stream(store: &Store, json: bool) -> Result<()> {
-    let mut last = None;
+    let (mut last, mut subscription) = (None, Subscription::new(store));
     loop {
         let report = Report::gather(store);
         match last.as_ref() == Some(&report) {
@@ -130,7 +108,8 @@ fn stream(store: &Store, json: bool) -> Result<()> {
             false if json => output::raw(&(serde_json::to_string(&report)? + "\n")),
             false => output::raw(&(output::printable_lines(&table::render(&report, Timestamp::now())) + "\n\n")),
         }
-        last = Some(report);
-        thread::sleep(REFRESH);
+        // A pause ends with no change to any file.
+        let pause_ends = report.paused_until.map(|until| until.duration_since(Timestamp::now()).unsigned_abs());
+        subscription.wait(&last.insert(report).sessions, pause_ends.map(|wait| wait.min(LONGEST_SLEEP)));
     }
 }

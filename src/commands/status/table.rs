@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use unpark_actuator::store::State;
-use unpark_actuator::when;
+use unpark_policy::State;
+use unpark_protocol::SessionStatus;
+use unpark_watcher::when;
 
-use super::{Report, Row};
+use super::report::Report;
 use crate::output;
 
 const FOLDER_WIDTH: usize = 32;
@@ -17,7 +18,7 @@ pub fn render(report: &Report, now: Timestamp) -> String {
         vec![
             row.name.to_string(),
             row.agent.clone().unwrap_or("-".into()),
-            row.state.name().into(),
+            row.state.to_string(),
             window(row).into(),
             folder(&row.cwd, home.as_deref()),
             outlook(row, now),
@@ -36,7 +37,7 @@ pub fn render(report: &Report, now: Timestamp) -> String {
     if notes.is_empty() { table } else { format!("{table}\n\n{}", notes.join("\n")) }
 }
 
-fn window(row: &Row) -> &'static str {
+fn window(row: &SessionStatus) -> &'static str {
     match row.pid {
         None => "-",
         _ if !row.supervised => "its own",
@@ -57,7 +58,7 @@ fn folder(path: &Path, home: Option<&Path>) -> String {
 }
 
 /// What happens next, and why.
-fn outlook(row: &Row, now: Timestamp) -> String {
+fn outlook(row: &SessionStatus, now: Timestamp) -> String {
     let next = (row.state == State::Parked).then(|| match row.resumes_at {
         Some(at) if at > now => {
             format!("resumes at {}, in {}", when::clock(at, now), when::length(at.duration_since(now)))

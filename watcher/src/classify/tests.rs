@@ -53,7 +53,7 @@ fn a_marker_is_told_by_its_error_and_text() {
     ] {
         let cause = cause(&failure(error, text));
         assert_eq!(
-            (cause.kind, &*cause.label, cause.offline),
+            (cause.kind, &*cause.label.to_string(), cause.offline),
             (reason.kind, reason.label, reason == OFFLINE),
             "{text}"
         );
@@ -73,7 +73,7 @@ fn fields_outrank_wording() {
         (OFFLINE, Failure { api_error: Some("connection_failed".into()), ..limit() }),
         (SERVER_ERROR, Failure { status: Some(502), ..failure("server_error", "upstream connection refused") }),
     ] {
-        assert_eq!(cause(&failure).label, reason.label, "{failure:?}");
+        assert_eq!(cause(&failure).label, reason.label.into(), "{failure:?}");
     }
 }
 

@@ -1,15 +1,17 @@
 //! What each key does, wherever it lands.
 
-use std::{
-    env,
-    process::{Command, ExitCode},
-    time::{Duration, Instant},
-};
+use std::env;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::{Client, Dialog, Timer};
-use crate::stand_in::{Deed, Harm, Key, Via, arguments::Opening, hooks::read_json, transcript::Transcript};
+use crate::stand_in::arguments::Opening;
+use crate::stand_in::keys::Key;
+use crate::stand_in::log::{Deed, Harm, Via};
+use crate::stand_in::setup::read_json;
+use crate::stand_in::transcript::Transcript;
 
 /// Two presses this close together are one gesture.
 const DOUBLE_PRESS: Duration = Duration::from_millis(800);

@@ -3,32 +3,27 @@
 mod keyboard;
 mod turns;
 
-use std::{
-    collections::VecDeque,
-    io::{self, Read},
-    os::unix::net::UnixDatagram,
-    process::{self, ExitCode},
-    sync::mpsc::{self, Sender},
-    thread,
-    time::{Duration, Instant},
-};
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::os::unix::net::UnixDatagram;
+use std::process::{self, ExitCode};
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use signal_hook::{
-    consts::{SIGCONT, SIGHUP, SIGINT, SIGTERM},
-    iterator::Signals,
-};
+use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
-use super::{
-    Cue, Deed, Key, Setup, Via,
-    editor::Editor,
-    hooks::Hooks,
-    keys::Decoder,
-    remote::cue_socket,
-    screen::Screen,
-    status::{Status, StatusFile},
-    transcript::Transcript,
-};
+use super::editor::Editor;
+use super::hooks::Hooks;
+use super::keys::{Decoder, Key};
+use super::log::{Deed, Via};
+use super::remote::{Cue, cue_socket};
+use super::screen::Screen;
+use super::setup::Setup;
+use super::status::{Status, StatusFile};
+use super::transcript::Transcript;
 
 /// How long records stay in memory.
 const FLUSH_LAG: Duration = Duration::from_millis(100);

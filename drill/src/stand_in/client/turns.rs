@@ -1,21 +1,17 @@
 //! Turns, how they fail, and the client's own wait for a reset.
 
-use std::{
-    process::Command,
-    time::{Duration, Instant},
-};
+use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Client, Dialog, Input, Timer, Turn};
-use crate::{
-    Conditions, Fault,
-    stand_in::{
-        Cue, Deed, Via, answer_to,
-        failure::{Failure, in_words},
-    },
-};
+use crate::conditions::{Conditions, Fault};
+use crate::stand_in::failure::{Failure, in_words};
+use crate::stand_in::log::{Deed, Via};
+use crate::stand_in::remote::Cue;
+use crate::stand_in::setup::answer_to;
 
 const QUICKEST_REPLY: Duration = Duration::from_millis(40);
 /// The status is idle for this long between a failure and its menu.

@@ -1,0 +1,231 @@
+//! Hands inputs to a session, and carries out the effects that are the same whoever hosts it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io;
+
+use jiff::Timestamp;
+use tracing::{debug, debug_span};
+use unpark_agents::Agent;
+use unpark_policy::{
+    CallerId, Effect, Facts, Input, Key, Logged, OsError, Place, Probe, Reason, Response, Resume, Rules, Seen, Session,
+    Settings,
+};
+use unpark_protocol::Reply;
+use unpark_store::{Record, SessionLock, Store};
+use unpark_watcher::git::place_of;
+use unpark_watcher::{Follower, Target};
+
+use crate::listener::Caller;
+use crate::{notices, settings};
+
+/// The terminal that the program runs in, as far as this process can reach it.
+pub trait Terminal {
+    fn facts(&self, _probe: Probe, _store: &Store, _settings: &Settings) -> Facts {
+        Facts::default()
+    }
+    fn press(&mut self, _key: &Key) {}
+    fn write(&mut self, _bytes: &[u8]) {}
+    fn text(&mut self) -> String {
+        String::new()
+    }
+}
+
+/// No terminal at all.
+impl Terminal for () {}
+
+pub struct Driver<T> {
+    pub store: Store,
+    pub record: Record,
+    pub session: Session,
+    pub terminal: T,
+    pub agent: Option<Agent>,
+    /// `None` while the session is not watching.
+    pub follower: Option<Box<dyn Follower>>,
+    /// The effects that are left to the host.
+    pub for_host: VecDeque<Effect>,
+    /// Nothing is written or sent.
+    pub dry_run: bool,
+    pub storage_failing: bool,
+    /// `None` once the record has been removed.
+    lock: Option<SessionLock>,
+    /// The record as it was last written.
+    written: Vec<u8>,
+    inputs: VecDeque<Input>,
+    callers: BTreeMap<CallerId, Caller>,
+    last_caller: u64,
+}
+
+impl<T: Terminal> Driver<T> {
+    pub fn new(store: Store, lock: SessionLock, record: Record, rules: Rules, terminal: T) -> Self {
+        Self {
+            session: Session::new(record.session.clone(), rules),
+            agent: settings::agent_of(&record),
+            store,
+            record,
+            terminal,
+            follower: None,
+            for_host: VecDeque::new(),
+            dry_run: false,
+            storage_failing: false,
+            lock: Some(lock),
+            written: Vec::new(),
+            inputs: VecDeque::new(),
+            callers: BTreeMap::new(),
+            last_caller: 0,
+        }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.session.rules().settings
+    }
+
+    pub fn log(&self, event: Logged, detail: impl ToString) {
+        self.store.log(self.record.name(), event, detail);
+    }
+
+    /// Follows the agent's process `pid`. Records from before `since` are history.
+    pub fn follow(&mut self, pid: u32, since: Timestamp, catch_up: bool) {
+        let target = Target {
+            pid,
+            started: self.record.session.started,
+            cwd: self.record.cwd.clone(),
+            config_dir: self.record.config_dir.clone().unwrap_or_default(),
+            markers_dir: self.store.markers_dir(),
+            conversation: self.record.session.conversation.clone(),
+            since,
+            catch_up,
+        };
+        let agent = self.agent.as_ref().filter(|_| self.session.is_watching());
+        self.follower = agent.map(|agent| (agent.reading.follow)(agent, target));
+    }
+
+    /// Whatever is new in the agent's files.
+    pub fn look(&mut self, now: Timestamp) -> Vec<Seen> {
+        let Some((follower, agent)) = self.follower.as_mut().zip(self.agent.as_ref()) else { return Vec::new() };
+        follower.poll(&self.session.rules().settings.wordings(&agent.name), now)
+    }
+
+    /// Keeps a caller until the session responds to it.
+    pub fn keep(&mut self, caller: Caller) -> CallerId {
+        self.last_caller += 1;
+        self.callers.insert(CallerId(self.last_caller), caller);
+        CallerId(self.last_caller)
+    }
+
+    pub fn drop_gone_callers(&mut self) {
+        let gone: Vec<_> = self.callers.extract_if(.., |_, caller| caller.is_gone()).collect();
+        gone.into_iter().for_each(|(id, _)| _ = self.feed(Input::CallerGone(id)));
+    }
+
+    /// True if anything came of it.
+    pub fn feed(&mut self, input: Input) -> bool {
+        let _span = debug_span!("session", name = %self.record.name()).entered();
+        let mut acted = false;
+        self.inputs.push_back(input);
+        while let Some(input) = self.inputs.pop_front() {
+            debug!(?input);
+            for effect in self.session.handle(input, Timestamp::now()) {
+                debug!(?effect);
+                acted = true;
+                if let Some(answer) = self.carry_out(effect) {
+                    self.inputs.push_front(answer);
+                }
+            }
+        }
+        debug!(timers = ?self.session.timers());
+        self.follower.take_if(|_| !self.session.is_watching());
+        acted
+    }
+
+    /// Gives the answer to an effect that asks for one.
+    fn carry_out(&mut self, effect: Effect) -> Option<Input> {
+        match effect {
+            Effect::Locate(folder) => {
+                return Some(Input::Located(place_of(folder.as_ref().unwrap_or(&self.record.cwd))));
+            }
+            Effect::ClaimSlot(_) if self.dry_run => return Some(Input::Slot(0)),
+            Effect::ClaimSlot(reset) => {
+                return Some(Input::Slot(self.store.claim_slot(&self.record, reset).unwrap_or(0)));
+            }
+            Effect::Claim(resume) => return Some(Input::Claimed { ours: self.claim(&resume) }),
+            Effect::Probe(probe) => {
+                return Some(Input::Probed { facts: self.facts(probe), seen: self.look(Timestamp::now()) });
+            }
+            Effect::Press(key) => self.terminal.press(&key),
+            Effect::Write(bytes) => self.terminal.write(&bytes),
+            Effect::Save(saved) => {
+                self.record.session = *saved;
+                self.save();
+            }
+            Effect::Forget | Effect::Log(_) if self.dry_run => {}
+            // A record that stays behind says "exited", and is cleared away later.
+            Effect::Forget => _ = self.store.forget(&self.lock.take()?),
+            Effect::Log(note) => self.log(note.event(), note),
+            Effect::Respond(caller, response) => {
+                let reply = self.reply(response);
+                self.callers.remove(&caller)?.answer(reply);
+            }
+            Effect::Notify(ref notice) if !self.dry_run => {
+                notices::publish(&self.store, self.settings(), &self.record, notice);
+                self.for_host.push_back(effect);
+            }
+            Effect::Notify(_) | Effect::Run { .. } | Effect::Process(_) => self.for_host.push_back(effect),
+        }
+        None
+    }
+
+    /// Writes the record if it has changed, or was damaged and has been set aside.
+    pub fn save(&mut self) {
+        let current = serde_json::to_vec(&self.record).unwrap_or_default();
+        let is_stale = self.storage_failing || self.written != current || !self.store.has_record(self.record.name());
+        if is_stale && self.lock.is_some() && !self.dry_run {
+            self.written = current;
+            self.note_storage(self.store.save(&self.record).err());
+        }
+    }
+
+    pub fn note_storage(&mut self, error: Option<io::Error>) {
+        if std::mem::replace(&mut self.storage_failing, error.is_some()) != error.is_some() {
+            let reason = error.map(|error| Reason::CannotSave(self.store.root().into(), OsError::from(&error)));
+            self.inputs.push_back(Input::Storage(reason));
+        }
+    }
+
+    /// False if the resume is another process's to deliver.
+    fn claim(&mut self, resume: &Resume) -> bool {
+        let Some((conversation, recipient)) = self.record.conversation_id().zip(self.record.process.as_ref()) else {
+            return true;
+        };
+        // If it fails, no other process can claim it either, and a full disk is no reason to lose the night.
+        self.store
+            .claim(conversation, resume, recipient)
+            .map_err(|error| self.note_storage(Some(error)))
+            .unwrap_or(true)
+    }
+
+    pub fn place(&self) -> Option<Place> {
+        let folder = &self.record.session.place.as_ref()?.folder;
+        folder.is_dir().then(|| place_of(folder))
+    }
+
+    fn facts(&self, probe: Probe) -> Facts {
+        let others = if probe.callers { self.store.records().0 } else { Vec::new() };
+        let live = others.into_iter().filter(|record| record.live);
+        Facts {
+            place: probe.workspace.then(|| self.place()).flatten(),
+            transcript_gone: probe.workspace && self.record.transcript().is_some_and(|path| !path.exists()),
+            waited_for: live.map(|record| (record.session.name, record.session.callers)).collect(),
+            ..self.terminal.facts(probe, &self.store, self.settings())
+        }
+    }
+
+    fn reply(&mut self, response: Response) -> Reply {
+        match response {
+            Response::Done(done) => Reply::Done(format!("{}{done}", self.record.name())),
+            Response::Refused(refusal) => Reply::Refused { reason: refusal.to_string(), code: refusal.exit_code() },
+            Response::Answer(answer) => Reply::Answer(answer),
+            Response::Screen(answer) => Reply::Answer(answer.with_text(&self.terminal.text(), false)),
+            Response::Fire(text) => Reply::Fire(text.as_str().into()),
+        }
+    }
+}

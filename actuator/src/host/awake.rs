@@ -1,0 +1,79 @@
+//! Keeps the machine from going to sleep for idleness, while a resume is near and power is no concern.
+
+use std::process::{Child, Command, Stdio};
+
+use jiff::{SignedDuration, Timestamp};
+use unpark_policy::{after, within};
+
+const CHECK_POWER: SignedDuration = SignedDuration::from_mins(5);
+
+#[derive(Default)]
+pub struct Awake {
+    inhibitor: Option<Child>,
+    checked: Option<Timestamp>,
+}
+
+impl Awake {
+    /// Gives what to journal, if anything.
+    pub fn update(&mut self, wanted: bool, now: Timestamp) -> Option<String> {
+        if !wanted {
+            self.checked = None;
+            return self.release();
+        }
+        if self.checked.is_some_and(|at| within(at, CHECK_POWER, now)) {
+            return None;
+        }
+        let first = self.checked.replace(now).is_none();
+        if !on_mains() {
+            return self.release();
+        }
+        if self.inhibitor.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None))) {
+            return None;
+        }
+        let (program, options): (_, &[&str]) = if cfg!(target_os = "macos") {
+            ("caffeinate", &["-i"])
+        } else {
+            ("systemd-inhibit", &["--what=idle", "--who=unpark", "--why=An agent is waiting for its resume"])
+        };
+        // `cat` ends when its pipe closes, so the lock cannot outlive this process.
+        let spawned = Command::new(program)
+            .args(options)
+            .arg("cat")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+        let note = match &spawned {
+            Ok(_) => format!("asked {program} to keep the machine awake"),
+            Err(error) => format!("cannot keep the machine awake: {program}: {error}"),
+        };
+        self.inhibitor = spawned.ok();
+        first.then_some(note)
+    }
+
+    pub fn deadline(&self) -> Option<Timestamp> {
+        self.checked.map(|at| after(at, CHECK_POWER))
+    }
+
+    fn release(&mut self) -> Option<String> {
+        let mut child = self.inhibitor.take()?;
+        // Waiting closes its pipe first.
+        std::thread::spawn(move || child.wait());
+        Some("the machine may sleep again".into())
+    }
+}
+
+/// A machine with no battery counts as on mains.
+fn on_mains() -> bool {
+    if cfg!(target_os = "macos") {
+        let report = Command::new("pmset").args(["-g", "batt"]).output();
+        return !report.is_ok_and(|report| String::from_utf8_lossy(&report.stdout).contains("Battery Power"));
+    }
+    let supplies = std::fs::read_dir("/sys/class/power_supply").into_iter().flatten().flatten();
+    !supplies.map(|supply| supply.path()).any(|supply| {
+        let says =
+            |file: &str, word: &str| std::fs::read_to_string(supply.join(file)).is_ok_and(|text| text.trim() == word);
+        // A wireless mouse has a battery too.
+        says("status", "Discharging") && !says("scope", "Device")
+    })
+}

@@ -1,0 +1,227 @@
+//! What every running session needs, whoever holds its terminal: its socket, and a wake-up for each file and timer.
+
+mod alarm;
+mod awake;
+mod command;
+mod live_rules;
+
+use self::alarm::Alarm;
+
+use anyhow::{Context, Result};
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::Notify;
+use unpark_agents::Agent;
+use unpark_policy::{
+    AgentProfile, Effect, Identifier, Input, Logged, Method, Origin, Program, Request, Role, Seen, Settings, State,
+    after,
+};
+use unpark_protocol::{Opening, Reply};
+use unpark_store::{Record, SessionLock, Store};
+use unpark_watcher::FileEvents;
+
+use self::awake::Awake;
+use self::live_rules::LiveRules;
+use crate::driver::{Driver, Terminal};
+use crate::listener::{Attaching, Incoming, Listener};
+use crate::{footprint, launch};
+
+/// How often files are read where their events cannot be had, or can be lost.
+const UNWATCHED_REREAD: SignedDuration = SignedDuration::from_secs(2);
+const LOSSY_REREAD: SignedDuration = SignedDuration::from_secs(20);
+const SETTLED: SignedDuration = SignedDuration::from_secs(1);
+
+pub struct Host<T> {
+    pub driver: Driver<T>,
+    pub events: Events,
+    /// The command that the program was started with.
+    pub command: Vec<OsString>,
+    rules: LiveRules,
+    files: FileEvents,
+    files_trouble: bool,
+    awake: Awake,
+    /// Something has happened since the watches and the alarm were set.
+    stale: bool,
+    /// When a parked session, if nothing more happens, makes itself small.
+    shrink_at: Option<Timestamp>,
+}
+
+pub struct Events {
+    pub listener: Listener,
+    nudge: Arc<Notify>,
+    alarm: Alarm,
+}
+
+impl Events {
+    /// Safe to cancel.
+    pub async fn next(&mut self) -> Incoming {
+        tokio::select! {
+            incoming = self.listener.next() => incoming,
+            () = self.nudge.notified() => Incoming::Look,
+            () = self.alarm.ring() => Incoming::Look,
+        }
+    }
+}
+
+impl<T: Terminal> Host<T> {
+    /// `terminal` is called last, since once it has started a program nothing may fail.
+    pub fn new(
+        store: Store,
+        lock: SessionLock,
+        record: Record,
+        terminal: impl FnOnce(&Store, &Record, &Settings) -> Result<T>,
+    ) -> Result<Self> {
+        // A session's process may have no terminal to report its own fault on.
+        let (journal, name, report) = (store.clone(), record.name().clone(), std::panic::take_hook());
+        std::panic::set_hook(Box::new(move |panic| {
+            journal.log(&name, Logged::Crashed, panic);
+            report(panic);
+        }));
+        let listener = Listener::listen(record.socket.clone()).context("cannot open the session's socket")?;
+        let events = Events { listener, nudge: Arc::default(), alarm: Alarm::new()? };
+        let (nudge, (live_rules, rules)) = (Arc::clone(&events.nudge), LiveRules::new(&store));
+        let terminal = terminal(&store, &record, &rules.settings).inspect_err(|_| {
+            // A session whose program never started leaves no trace.
+            let _ = std::fs::remove_file(&record.socket);
+            let _ = record.session.conversation.is_none().then(|| store.forget(&lock));
+        })?;
+        Ok(Self {
+            driver: Driver::new(store, lock, record, rules, terminal),
+            events,
+            command: Vec::new(),
+            rules: live_rules,
+            files: FileEvents::new(false, move || nudge.notify_one()),
+            files_trouble: false,
+            awake: Awake::default(),
+            stale: true,
+            shrink_at: None,
+        })
+    }
+
+    /// Tells the session that its agent is running, after [`Driver::follow`]. `history` comes before what is read.
+    pub fn start_agent(&mut self, agent: &Agent, mut history: Vec<Seen>) {
+        let Driver { store, record, .. } = &self.driver;
+        let (role, config_dir) = (record.session.role, record.config_dir.as_ref());
+        let adoption = agent.adoption.as_ref().zip(config_dir).filter(|_| role == Role::Adopted);
+        let profile = AgentProfile {
+            name: Identifier::new(&agent.name),
+            title: agent.title,
+            method: if role == Role::Headless { Method::Relaunch } else { agent.delivery.method },
+            defect: (role == Role::Supervised).then(|| (agent.launch.defect)(&self.command, store)).flatten(),
+            caveat: adoption.and_then(|(adoption, dir)| (adoption.caveat)(dir)),
+        };
+        if let Some(Err(error)) = config_dir.map(|dir| store.remember_config_dir(&agent.name, dir)) {
+            self.driver.note_storage(Some(error));
+        }
+        history.extend(self.driver.look(Timestamp::now()));
+        self.feed(Input::Started { program: Program::Agent(profile), history });
+    }
+
+    pub fn feed(&mut self, input: Input) {
+        let before = self.driver.session.deadline();
+        self.stale |= self.driver.feed(input) || self.driver.session.deadline() != before;
+    }
+
+    pub fn exited(&mut self, code: Option<u8>) {
+        let seen = self.driver.look(Timestamp::now());
+        self.feed(Input::Exited { code, seen });
+    }
+
+    /// Reads whatever is new, and lets the session do what is due.
+    pub fn look(&mut self) {
+        let (driver, now) = (&mut self.driver, Timestamp::now());
+        driver.drop_gone_callers();
+        for input in self.rules.refresh(&driver.store, driver.record.name(), driver.session.rules(), now) {
+            driver.feed(input);
+        }
+        if let Some(pid) = driver.record.pid().filter(|_| driver.follower.is_none()) {
+            driver.follow(pid, driver.record.session.started, true);
+        }
+        let seen = driver.look(now);
+        driver.feed(Input::Seen(seen));
+        self.stale = true;
+    }
+
+    /// Gives back a window that wants to attach.
+    pub fn receive(&mut self, incoming: Incoming) -> Option<Attaching> {
+        // Any answer must allow for whatever the agent has just written.
+        self.look();
+        match incoming {
+            Incoming::Window(window) => return Some(window),
+            Incoming::Look => {}
+            Incoming::Ran(run, fault) => self.feed(Input::Ran { run, fault }),
+            Incoming::Call(Opening::Request(request), caller) => {
+                let is_call = matches!(request, Request::Call(_));
+                let inside =
+                    caller.pid.filter(|_| is_call).and_then(|pid| launch::session_around(&self.driver.store, pid));
+                let origin = inside.map_or(Origin::Process(caller.pid.unwrap_or(0)), Origin::Session);
+                let caller = self.driver.keep(caller);
+                self.feed(Input::Request(caller, origin, request));
+                // It may have been told to watch again.
+                self.events.nudge.notify_one();
+            }
+            Incoming::Call(Opening::Wake { pid, conversation }, caller) => {
+                if self.driver.follower.as_mut().is_some_and(|follower| follower.recognise(pid, &conversation)) {
+                    let wake = self.driver.keep(caller);
+                    self.feed(Input::Wake(wake));
+                    self.look();
+                } else {
+                    caller.answer(Reply::refused("that is not an agent that this session follows"));
+                }
+            }
+            Incoming::Call(_, caller) => caller.answer(Reply::NextTimer(self.next_timer())),
+        }
+        None
+    }
+
+    /// The next effect that only this kind of host can carry out. When there is none, all is ready for a wait.
+    pub fn next_effect(&mut self) -> Option<Effect> {
+        while let Some(effect) = self.driver.for_host.pop_front() {
+            let Effect::Run { run, text } = effect else { return Some(effect) };
+            let ran = self.events.listener.sender();
+            command::run(&self.driver, &self.command, &text, move |fault| _ = ran.send(Incoming::Ran(run, fault)));
+        }
+        if std::mem::take(&mut self.stale) {
+            self.driver.save();
+            self.schedule(Timestamp::now());
+        }
+        None
+    }
+
+    fn next_timer(&self) -> Option<Timestamp> {
+        let follower = self.driver.follower.as_ref().and_then(|follower| follower.deadline());
+        [self.driver.session.deadline(), follower, self.rules.deadline()].into_iter().flatten().min()
+    }
+
+    fn schedule(&mut self, now: Timestamp) {
+        let reread = self.watch_files().map(|wait| after(now, wait));
+        if let Some(change) = self.awake.update(self.driver.session.wants_to_stay_awake(now), now) {
+            self.driver.log(Logged::Awake, change);
+        }
+        let shrink = self.shrink_at.is_some_and(|at| at <= now);
+        self.shrink_at = (self.driver.record.session.state == State::Parked && !shrink).then(|| after(now, SETTLED));
+        let deadlines = [self.next_timer(), self.shrink_at, self.awake.deadline(), reread];
+        self.events.alarm.set(deadlines.into_iter().flatten().min());
+        if shrink {
+            footprint::release_code();
+        }
+    }
+
+    /// Watches what the next look will read. Gives how soon to read it anyway, if events cannot be relied on.
+    fn watch_files(&mut self) -> Option<SignedDuration> {
+        let [settings, pause] = self.rules.files.clone();
+        let paths = self.driver.follower.as_ref().map(|follower| [follower.watched(), vec![pause]].concat());
+        if self.files.watch(&paths.iter().flatten().cloned().chain([settings]).collect::<Vec<_>>()) {
+            self.events.nudge.notify_one();
+        }
+        let trouble = self.files.trouble().filter(|_| paths.is_some());
+        if let Some(trouble) = trouble.filter(|_| !self.files_trouble) {
+            self.driver.log(Logged::WARNING, format!("no file events ({trouble}), so files are read every 2 s"));
+        }
+        self.files_trouble = trouble.is_some();
+        paths.and(trouble.map(|_| UNWATCHED_REREAD).or(self.files.is_lossy().then_some(LOSSY_REREAD)))
+    }
+}

@@ -1,0 +1,83 @@
+//! The host of an adopted agent. It holds no terminal, and lives for as long as the agent does.
+
+use anyhow::{Context, Result};
+
+use std::ffi::OsString;
+use std::iter;
+
+use tokio::io::Interest;
+use unpark_agents::Running;
+use unpark_policy::{Effect, Event, Input, Logged, ProcessEffect, Refusal, Role, Seen};
+use unpark_protocol::Pane;
+use unpark_store::Store;
+use unpark_terminal::reactor;
+use unpark_watcher::process::{self, Identity};
+
+use crate::host::Host;
+use crate::tmux::TmuxPane;
+use crate::{launch, settings};
+
+pub fn start(store: Store, running: Running) -> Result<Host<TmuxPane>> {
+    let agent = settings::agent_named(&running.agent).context("that agent is not known")?;
+    let identity = Identity::of(running.pid).context("the agent has exited")?;
+    // An earlier record of this very process remembers a cancel or an exclusion.
+    let earlier = store.records().0.into_iter().find(|record| record.process.as_ref() == Some(&identity));
+    let (lock, mut record) = match earlier {
+        Some(record) => launch::take_over_record(&store, record.name(), Role::Adopted)?,
+        None => launch::new_record(&store, None, Role::Adopted, running.cwd)?,
+    };
+    let environment = process::environment(running.pid);
+    let command: Vec<OsString> = process::arguments(running.pid).into_iter().map(OsString::from).collect();
+    record.pane = Pane::from_variables(|name| Some(environment.iter().find(|(found, _)| found == name)?.1.clone()));
+    record.recipe = record.recipe.or_else(|| Some(agent.revival.as_ref()?.recipe(&command, &record.cwd, environment)));
+    (record.agent, record.process, record.config_dir) = (Some(running.agent), Some(identity), Some(running.config_dir));
+    record.session.started = running.started;
+    let moved_on = record.conversation_id().is_some_and(|id| id != running.conversation.id);
+    record.session.conversation = Some(running.conversation);
+
+    let mut host =
+        Host::new(store, lock, record, |_, record, _| Ok(TmuxPane { pane: record.pane.clone(), agent: running.pid }))?;
+    host.driver.log(Logged::Adopted, format!("pid {}", running.pid));
+    host.driver.follow(running.pid, running.started, true);
+    host.start_agent(&agent, Vec::from_iter(moved_on.then_some(Seen::Event(Event::NewConversation))));
+    Ok(host)
+}
+
+pub async fn run(mut host: Host<TmuxPane>) {
+    let Some(agent) = host.driver.record.process.clone() else { return };
+    let mut exit = std::pin::pin!(exit_of(agent));
+    while !iter::from_fn(|| host.next_effect())
+        .any(|effect| matches!(effect, Effect::Process(ProcessEffect::End { .. })))
+    {
+        tokio::select! {
+            () = &mut exit => host.exited(None),
+            incoming = host.events.next() => {
+                if let Some(at) = host.driver.record.session.is_parked().then(|| host.driver.terminal.last_active()).flatten() {
+                    host.feed(Input::UserActive(at));
+                }
+                if let Some(window) = host.receive(incoming) {
+                    window.refuse(Refusal::Adopted(host.driver.record.name().clone()));
+                }
+            }
+        }
+    }
+    host.events.listener.close().await;
+}
+
+/// Resolves when a process that is no child of this one has exited.
+async fn exit_of(process: Identity) {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Pid, PidfdFlags, pidfd_open};
+        let pid = i32::try_from(process.pid).ok().and_then(Pid::from_raw);
+        let handle =
+            pid.and_then(|pid| reactor::register(pidfd_open(pid, PidfdFlags::empty()).ok()?, Interest::READABLE).ok());
+        if let Some(handle) = handle.filter(|_| process.is_alive()) {
+            let _ = handle.readable().await;
+            return;
+        }
+    }
+    while process.is_alive() {
+        tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+    }
+}

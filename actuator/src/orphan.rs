@@ -1,0 +1,122 @@
+//! The host, for a moment, of a session that has lost its own.
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::oneshot;
+use unpark_policy::{Effect, Fault, Input, Name, Origin, OutsideText, ProcessEffect, Reason, Request, Role, after};
+use unpark_protocol::Reply;
+use unpark_store::{Record, Store};
+use unpark_terminal::Size;
+use unpark_watcher::process::Identity;
+
+use crate::client::{self, Connection, Failure};
+use crate::driver::Driver;
+use crate::listener::Caller;
+use crate::{adopt, notices, revive, settings};
+
+/// An agent takes a moment to exit after its supervisor has.
+const EXITING: Duration = Duration::from_secs(3);
+
+/// Holds the session, so that no other process starts to look after it. `None` if one does, or it is gone.
+fn take(store: &Store, name: &Name) -> Result<Option<Driver<()>>> {
+    let Some(lock) = store.lock_session(name)? else { return Ok(None) };
+    let Some(record) = store.record(name)? else { return Ok(None) };
+    // A process that was killed leaves its socket, unless its pid and so that name have been used again.
+    if Identity::of(record.supervisor_pid).is_none() {
+        let _ = fs::remove_file(&record.socket);
+    }
+    Ok(Some(Driver::new(store.clone(), lock, record, settings::rules(store, settings::load(store).settings), ())))
+}
+
+/// Says what was done, if anything needed doing.
+pub(crate) fn reconcile(store: &Store, name: &Name, dry_run: bool) -> Result<Option<String>> {
+    let Some(mut driver) = take(store, name)? else { return Ok(None) };
+    driver.dry_run = dry_run;
+    driver.feed(Input::Reconcile);
+    let mut told = None;
+    while let Some(effect) = driver.for_host.pop_front() {
+        ensure!(!driver.storage_failing, "cannot write to {}", store.root().display());
+        let record = &driver.record;
+        match effect {
+            Effect::Notify(notice) => told = Some(notices::sentence(&notice)),
+            Effect::Process(ProcessEffect::Examine) if !agent_is_gone(record) => {
+                let stranded = record.pid().filter(|_| record.session.role == Role::Supervised);
+                let advice = "is still running, with no terminal; end it, then run this again";
+                return Ok(stranded.map(|pid| format!("its program (pid {pid}) {advice}")));
+            }
+            Effect::Process(ProcessEffect::Examine) => {
+                let (open_elsewhere, now) = (is_open_elsewhere(&driver), Timestamp::now());
+                driver.follow(0, record.session.history_ends(), true);
+                // The second look settles what the first left open, such as whether the last message was an answer.
+                let seen = [driver.look(now), driver.look(after(now, SignedDuration::from_secs(1)))].concat();
+                driver.feed(Input::Examined { seen, open_elsewhere });
+            }
+            Effect::Process(ProcessEffect::CheckRevival) => {
+                driver
+                    .feed(Input::RevivalChecked { place: driver.place(), obstacle: revive::plan(record, false).err() });
+            }
+            _ if dry_run => return Ok(Some("would be brought back, detached".into())),
+            _ => return bring_back(driver).map(|done| Some(done.into())),
+        }
+    }
+    Ok(told)
+}
+
+fn bring_back(driver: Driver<()>) -> Result<&'static str> {
+    let (store, record) = (driver.store.clone(), driver.record.clone());
+    drop(driver);
+    let Err(error) = revive::reopen(&record, None) else { return Ok("brought back, detached") };
+    let Some(mut driver) = take(&store, record.name())? else { return Ok("has been reopened meanwhile") };
+    driver.feed(Input::RevivalFailed(Fault {
+        reason: Reason::DidNotStart,
+        said: Some(OutsideText(format!("{error:#}"))),
+    }));
+    bail!("{} cannot be brought back: {error:#}", record.name())
+}
+
+/// Makes a request of a session, whether or not it has a host.
+pub fn ask(store: &Store, record: &Record, request: Request) -> Result<String> {
+    let orphan = if record.live { None } else { take(store, record.name())? };
+    let Some(mut driver) = orphan else { return Ok(client::ask(record, request)?) };
+    let (reply, mut replied) = oneshot::channel();
+    let caller = driver.keep(Caller { reply, pid: None });
+    driver.feed(Input::Request(caller, Origin::Process(std::process::id()), request.clone()));
+    ensure!(!driver.storage_failing, "cannot write to {}", store.root().display());
+    if let Some(Reply::Done(sentence)) = replied.try_recv().ok().map(client::accepted).transpose()? {
+        return Ok(sentence);
+    }
+    // The session has asked to be brought back first.
+    drop(driver);
+    reopen(store, record, None)?;
+    Ok(client::ask(&store.record(record.name())?.ok_or(Failure::Gone)?, request)?)
+}
+
+/// Starts the agent of a session that has lost its process, on the same conversation.
+pub fn reopen(store: &Store, record: &Record, window: Option<Size>) -> Result<Connection> {
+    let name = record.name();
+    let is_gone = take(store, name)?.is_none_or(|orphan| agent_is_gone(&orphan.record));
+    ensure!(is_gone, "the agent of {name} is still running; run `unpark reconcile`");
+    revive::reopen(record, window)
+        .with_context(|| format!("{name} cannot be reopened (`unpark stop {name}` forgets it)"))
+}
+
+/// Waits a little for the agent to follow its supervisor out.
+fn agent_is_gone(record: &Record) -> bool {
+    let deadline = Instant::now() + EXITING;
+    while record.process.as_ref().is_some_and(Identity::is_alive) {
+        if record.session.role == Role::Adopted || Instant::now() > deadline {
+            return false;
+        }
+        thread::sleep(Duration::from_millis(50));
+    }
+    true
+}
+
+fn is_open_elsewhere(Driver { store, record, .. }: &Driver<()>) -> bool {
+    let Some(id) = record.conversation_id() else { return false };
+    let has_it = |other: &Record| other.live && other.name() != record.name() && other.conversation_id() == Some(id);
+    adopt::running(store).iter().any(|running| running.conversation.id == id) || store.records().0.iter().any(has_it)
+}

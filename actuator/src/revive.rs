@@ -1,0 +1,38 @@
+//! Brings back a session whose process is gone, as the same conversation.
+
+use anyhow::Result;
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use unpark_policy::{Identifier, Reason};
+use unpark_protocol::Pane;
+use unpark_store::Record;
+use unpark_terminal::Size;
+use unpark_watcher::programs::own_path;
+
+use crate::client::Connection;
+use crate::launch::{self, Launch, Task};
+use crate::settings;
+
+/// The command that reopens the conversation and the supervisor to run it in, or what stands in the way.
+pub fn plan(record: &Record, has_window: bool) -> Result<(Vec<OsString>, Command), Reason> {
+    let agent = settings::agent_of(record).ok_or(Reason::NoAgent)?;
+    let revival = agent.revival.ok_or(Reason::CannotReopen(Identifier::new(&agent.name)))?;
+    let (recipe, conversation) = record.recipe.as_ref().zip(record.conversation_id()).ok_or(Reason::NoConversation)?;
+    record.transcript().filter(|transcript| transcript.exists()).ok_or(Reason::TranscriptGone)?;
+    let (command, folder) = (revival.command(recipe, conversation)?, record.folder());
+    if !folder.is_dir() {
+        return Err(Reason::FolderGone(folder.into()));
+    }
+    let mut supervisor = Command::new(own_path().map_err(|_| Reason::ProgramGone("unpark".into()))?);
+    revival.restore(recipe, supervisor.current_dir(folder).env("PWD", folder), has_window);
+    Ok((command, supervisor))
+}
+
+/// `window` is `None` to bring it back detached.
+pub fn reopen(record: &Record, window: Option<Size>) -> Result<Connection> {
+    let (command, supervisor) = plan(record, window.is_some())?;
+    let task = Task::Reopen { name: record.name().clone(), command };
+    Ok(launch::start(&Launch { task, window, pane: window.and_then(|_| Pane::current()) }, supervisor)?.1)
+}

@@ -1,0 +1,180 @@
+//! A host with no I/O. It holds the real `Session` and input reader, and keeps what they save as a record would.
+
+use std::collections::VecDeque;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use unpark_actuator::keypress;
+use unpark_policy::{
+    Access, AgentProfile, CallerId, Conversation, Effect, Facts, Identifier, Input, Method, Notice, Origin, Parking,
+    Place, ProcessEffect, Program, Request, Response, Role, Rules, Saved, Seen, Session, Settings,
+};
+use unpark_terminal::InputReader;
+
+/// A fault that is put in on purpose, to show that the referee notices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sabotage {
+    /// Resumes with a paste and an Enter, whatever the agent is doing.
+    PasteAndEnter,
+    /// Does not tell the session what the user types.
+    DropsTyping,
+    /// Follows each resume by keys with a wake.
+    RepeatsResume,
+    /// Forgets the park when the user types.
+    ForgetsPark,
+    /// Reads no transcript after a restart.
+    SkipsHistory,
+}
+
+#[derive(Debug)]
+pub enum Output {
+    Bytes(Vec<u8>),
+    Wake,
+    Notice(Notice),
+    Process(ProcessEffect),
+}
+
+pub struct Host {
+    session: Session,
+    /// The record, as JSON.
+    stored: String,
+    pub access: Access,
+    pub outputs: Vec<Output>,
+    /// The host dies once it has carried out this many more effects.
+    pub dies_after: Option<u32>,
+    pub sabotage: Option<Sabotage>,
+    reader: InputReader,
+    callers: u64,
+}
+
+fn json(saved: &Saved) -> String {
+    serde_json::to_string(saved).expect("a session can be saved")
+}
+
+impl Host {
+    pub fn new(now: Timestamp) -> Self {
+        let mut saved = Saved::new("night".parse().expect("it is a name"), Role::Supervised, now);
+        saved.attached = true;
+        let rules = Rules { settings: Settings::default(), zone: TimeZone::UTC, paused_until: None };
+        let mut host = Self {
+            stored: json(&saved),
+            session: Session::new(saved, rules),
+            access: Access::Full,
+            outputs: Vec::new(),
+            dies_after: None,
+            sabotage: None,
+            reader: InputReader::default(),
+            callers: 0,
+        };
+        let conversation = Conversation { id: "night".into(), transcript: Some("night.jsonl".into()), cwd: None };
+        host.started(vec![Seen::Conversation(conversation)], now);
+        host
+    }
+
+    pub fn saved(&self) -> Saved {
+        serde_json::from_str(&self.stored).expect("a record reads back")
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.dies_after == Some(0)
+    }
+
+    /// Begins again with nothing but the record, as `change` leaves it.
+    pub fn restart(&mut self, change: impl FnOnce(Saved) -> Saved) {
+        self.session = Session::new(change(self.saved()), self.session.rules().clone());
+        (self.access, self.dies_after, self.reader) = (Access::Full, None, InputReader::default());
+    }
+
+    pub fn started(&mut self, history: Vec<Seen>, now: Timestamp) {
+        let name = Identifier::new("model");
+        let agent = AgentProfile { name, title: "the model", method: Method::Keys, defect: None, caveat: None };
+        self.feed(Input::Started { program: Program::Agent(agent), history }, now);
+    }
+
+    pub fn hear(&mut self, bytes: &[u8], now: Timestamp) {
+        let keys = self.reader.read(bytes, self.session.rules().settings.detach_key.character(), true).keys;
+        match self.sabotage {
+            _ if keys.is_empty() => {}
+            Some(Sabotage::DropsTyping) => {}
+            Some(Sabotage::ForgetsPark) if self.saved().is_parked() => {
+                self.restart(|saved| Saved { parking: Parking::default(), ..saved });
+                self.started(Vec::new(), now);
+            }
+            _ => self.feed(Input::Typed(keys.into_iter().map(keypress::of).collect(), now), now),
+        }
+    }
+
+    pub fn ask(&mut self, request: Request, now: Timestamp) {
+        let caller = self.next_caller();
+        self.feed(Input::Request(caller, Origin::Process(1), request), now);
+    }
+
+    pub fn wake_calls(&mut self, now: Timestamp) {
+        let wake = self.next_caller();
+        self.feed(Input::Wake(wake), now);
+    }
+
+    pub fn pause(&mut self, until: Option<Timestamp>, now: Timestamp) {
+        let rules = Rules { paused_until: until, ..self.session.rules().clone() };
+        // The pause is a file, which a host that dies does not take with it.
+        if self.is_dead() {
+            self.session = Session::new(self.saved(), rules.clone());
+        }
+        self.feed(Input::Rules(rules.into()), now);
+    }
+
+    fn next_caller(&mut self) -> CallerId {
+        self.callers += 1;
+        CallerId(self.callers)
+    }
+
+    pub fn feed(&mut self, input: Input, now: Timestamp) {
+        let mut inputs = VecDeque::from([input]);
+        while let Some(input) = inputs.pop_front().filter(|_| !self.is_dead()) {
+            for effect in self.session.handle(input, now) {
+                // The notice of something that is saved is as good as sent: the journal and the sender follow at once.
+                if !self.is_dead() || matches!(effect, Effect::Notify(_)) && self.stored == json(self.session.saved()) {
+                    inputs.extend(self.carry_out(effect));
+                    self.dies_after = self.dies_after.map(|left| left.saturating_sub(1));
+                }
+            }
+        }
+    }
+
+    fn carry_out(&mut self, effect: Effect) -> Option<Input> {
+        let place = Place { folder: "project".into(), worktree: None, branch: None };
+        match effect {
+            Effect::Probe(_) => {
+                let facts = Facts { access: self.access, place: Some(place), ..Facts::default() };
+                return Some(Input::Probed { facts, seen: Vec::new() });
+            }
+            Effect::Claim(_) if self.sabotage == Some(Sabotage::PasteAndEnter) => {
+                // Only a session can make a `Key`, so this has to write its own bytes.
+                let paste = format!("\x1b[200~{}\x1b[201~", self.session.rules().settings.message.prompt());
+                self.outputs.extend([paste, "\r".into()].map(|write| Output::Bytes(write.into_bytes())));
+                return Some(Input::Claimed { ours: false });
+            }
+            Effect::Claim(_) => return Some(Input::Claimed { ours: true }),
+            Effect::ClaimSlot(_) => return Some(Input::Slot(0)),
+            Effect::Locate(_) => return Some(Input::Located(place)),
+            Effect::Process(ProcessEffect::CheckRevival) => {
+                return Some(Input::RevivalChecked { place: Some(place), obstacle: None });
+            }
+            Effect::Save(saved) => self.stored = json(&saved),
+            Effect::Press(key) => {
+                let repeats = self.sabotage == Some(Sabotage::RepeatsResume) && key.name() == "Enter";
+                self.outputs.extend([Output::Bytes(key.bytes())].into_iter().chain(repeats.then_some(Output::Wake)));
+            }
+            Effect::Respond(_, Response::Fire(_)) => self.outputs.push(Output::Wake),
+            Effect::Notify(notice) => self.outputs.push(Output::Notice(notice)),
+            Effect::Process(effect) => self.outputs.push(Output::Process(effect)),
+            Effect::Respond(..) | Effect::Log(_) | Effect::Forget => {}
+            Effect::Write(_) | Effect::Run { .. } => panic!("{effect:?} is not for an agent that takes keys"),
+        }
+        None
+    }
+}

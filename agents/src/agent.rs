@@ -1,0 +1,204 @@
+//! What an agent is to the rest of unpark: a name, and the capabilities that it has.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use thiserror::Error;
+use unpark_hook::Object;
+use unpark_policy::{Activity, AgentSettings, Conversation, Method, Reason, Stop, Wordings};
+use unpark_store::Store;
+use unpark_watcher::classify::{Failure, classify};
+use unpark_watcher::{Body, Dialect, Follower, Target, zone};
+
+use crate::finding::Finding;
+use crate::source::Source;
+
+#[derive(Clone)]
+pub struct Agent {
+    pub name: Cow<'static, str>,
+    /// What its users call it.
+    pub title: &'static str,
+    /// The entry of an agent from the settings.
+    pub(crate) description: Option<Box<AgentSettings>>,
+    /// The variable that names an account's folder, and that folder's default in the home folder.
+    pub(crate) account: Option<(&'static str, &'static str)>,
+    pub launch: Launch,
+    pub reading: Reading,
+    pub delivery: Delivery,
+    pub revival: Option<Revival>,
+    pub headless: Option<PlanRun>,
+    pub adoption: Option<Adoption>,
+    /// What `doctor` should say of a client that gave this answer to `--version`, and of these accounts.
+    pub checkup: fn(&Agent, Option<&str>, &BTreeSet<PathBuf>) -> Vec<Finding>,
+    /// The kinds of transcript that `audit` can read, most particular first.
+    pub transcripts: &'static [Source],
+}
+
+/// A program and its arguments.
+pub(crate) type Argv = Vec<OsString>;
+/// How a headless command is continued, or why it could not be.
+type PlanRun = fn(&[OsString]) -> Result<Plan, Reason>;
+
+#[derive(Clone)]
+pub struct Launch {
+    pub mode: fn(&[OsString]) -> Mode,
+    /// The user's command, with whatever lets unpark follow it.
+    pub followable: fn(&[OsString], &Store) -> io::Result<Argv>,
+    /// Why the client that this command starts cannot be resumed at all.
+    pub defect: fn(&[OsString], &Store) -> Option<Reason>,
+    /// Variables that it must not inherit.
+    pub(crate) unset: &'static [&'static str],
+}
+
+#[derive(Clone)]
+pub struct Reading {
+    pub follow: fn(&Agent, Target) -> Box<dyn Follower>,
+    pub explain: Explain,
+}
+
+/// The stop that an error message said just now would be, or that a whole record is. `None` for any other record.
+type Explain = fn(&Agent, &str, &Wordings, Timestamp) -> Result<Option<Stop>, UnreadableStop>;
+
+#[derive(Clone)]
+pub struct Delivery {
+    pub method: Method,
+    /// For [`Method::Command`], the command that delivers a text. Values go to it as arguments, never through a shell.
+    pub command: Option<Compose>,
+}
+
+type Compose = fn(&Agent, &Recipient, &str) -> Result<Command, Reason>;
+
+#[derive(Clone)]
+pub struct Revival {
+    /// The part of a command that holds for the whole conversation: no prompt, and no choice of conversation.
+    pub(crate) lasting: fn(&[OsString]) -> Result<Argv, Reason>,
+    /// From that, the command that opens a conversation again.
+    pub(crate) reopening: fn(Argv, &str) -> Argv,
+    /// The variables that decide which account it uses, and how. A `*` stands for the rest of a name.
+    pub(crate) variables: &'static str,
+    /// Of these only the names are stored. Both lists are separated by spaces.
+    pub(crate) credentials: &'static str,
+}
+
+#[derive(Clone)]
+pub struct Adoption {
+    /// The folder, under an account's, that changes as its processes come and go.
+    pub registry: fn(&Path) -> PathBuf,
+    /// An account's live processes. Those with the given ids are left out, and cost nothing.
+    pub running: fn(&Path, &[u32]) -> Vec<Running>,
+    /// Why a process of this account could not be resumed, and what to do about that.
+    pub caveat: fn(&Path) -> Option<Reason>,
+    /// Takes the hook out of an account's settings. Gives that file, and whether it held the hook.
+    pub uninstall: fn(&Path) -> (PathBuf, Result<bool, unpark_installer::Error>),
+}
+
+/// What a command line asks of an agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Interactive,
+    /// One task, with its result on standard output.
+    Headless,
+    /// No conversation, as for `--version`.
+    OneShot,
+}
+
+/// Given the conversation and the text, the command that continues it.
+type Continuation = Box<dyn Fn(&str, &str) -> Argv>;
+
+/// How one headless command is run and continued.
+pub struct Plan {
+    pub first: Argv,
+    pub conversation: Option<String>,
+    pub next: Continuation,
+    /// Whether a line of output is held back until it is known that this run is the last.
+    pub holds: fn(&[u8]) -> bool,
+}
+
+/// The process that a text is for.
+pub struct Recipient<'a> {
+    pub command: &'a [OsString],
+    pub pid: u32,
+    pub cwd: &'a Path,
+    pub conversation: &'a Conversation,
+}
+
+/// A live, interactive agent process, as its own files report it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Running {
+    pub agent: String,
+    pub pid: u32,
+    pub started: Timestamp,
+    pub cwd: PathBuf,
+    pub config_dir: PathBuf,
+    pub conversation: Conversation,
+    #[serde(skip)]
+    pub activity: Activity,
+}
+
+#[derive(Debug, Error)]
+pub enum UnreadableStop {
+    #[error("this is not one whole record; give a single line")]
+    NotWhole,
+    #[error("this record lacks its `type` or its `timestamp`")]
+    Incomplete,
+}
+
+impl Agent {
+    pub fn program(&self) -> &str {
+        self.description.as_ref().and_then(|entry| entry.program.as_deref()).unwrap_or(&self.name)
+    }
+
+    /// Whether a program is this agent, by its file name.
+    pub fn is(&self, program: &OsStr) -> bool {
+        Path::new(program).file_name().is_some_and(|name| Path::new(self.program()).file_name() == Some(name))
+    }
+
+    /// The account's folder, by this process's environment.
+    pub fn config_dir(&self) -> Option<PathBuf> {
+        let named = std::env::var_os(self.account?.0).filter(|value| !value.is_empty());
+        named.map_or_else(|| self.default_config_dir(), |named| std::path::absolute(named).ok())
+    }
+
+    pub fn default_config_dir(&self) -> Option<PathBuf> {
+        Some(std::env::home_dir()?.join(self.account?.1))
+    }
+
+    /// Those two, and every other account's folder that has been seen.
+    pub fn config_dirs(&self, store: &Store) -> BTreeSet<PathBuf> {
+        store.config_dirs(&self.name).into_iter().chain(self.config_dir()).chain(self.default_config_dir()).collect()
+    }
+
+    pub fn command(&self, command: &[OsString]) -> Command {
+        let mut process = plain(command);
+        for variable in self.launch.unset {
+            process.env_remove(variable);
+        }
+        process
+    }
+}
+
+/// The command as it was given.
+pub fn plain(command: &[OsString]) -> Command {
+    let mut plain = Command::new(command.first().map_or(OsStr::new(""), OsString::as_os_str));
+    plain.args(command.iter().skip(1));
+    plain
+}
+
+pub(crate) fn stop_in(dialect: &mut dyn Dialect, record: &Object, wordings: &Wordings) -> Option<Stop> {
+    if let Body::Stop { stop, .. } = dialect.read(record, wordings)?.body { Some(stop) } else { None }
+}
+
+/// The stop that a bare error message would be.
+pub(crate) fn stop_saying(text: &str, wordings: &Wordings, now: Timestamp) -> Result<Option<Stop>, UnreadableStop> {
+    if text.starts_with("{\"") && Object::parse(text).is_none() {
+        return Err(UnreadableStop::NotWhole);
+    }
+    let cause = classify(&Failure { text: text.into(), ..Failure::default() }, now, &zone::local(), wordings);
+    Ok(Some(Stop { id: None, at: now, cause, subagent: false }))
+}

@@ -1,0 +1,125 @@
+//! What `doctor` asks of Claude Code: its version, and the hooks of each account.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use unpark_hook::Object;
+use unpark_watcher::programs::is_runnable;
+
+use super::hooks::{self, Registration};
+use crate::finding::{Finding, quoted};
+
+type Version = [u32; 3];
+
+const OLDEST_TESTED: Version = [2, 1, 89];
+const HAS_STATUS: Version = [2, 1, 185];
+const HAS_EXACT_RESET: Version = [2, 1, 234];
+const NEWEST_TESTED: Version = [2, 1, 358];
+const UPDATE: &str = "run `claude update`";
+
+pub fn run(said: Option<&str>, config_dirs: &BTreeSet<PathBuf>) -> Vec<Finding> {
+    // With no status no key is safe to press, which leaves only the wake.
+    let needs_hooks = said.and_then(version_in).is_some_and(|version| version < HAS_STATUS);
+    let mut findings = Vec::from_iter(said.map(client));
+    findings.extend(config_dirs.iter().flat_map(|dir| account(dir, needs_hooks)));
+    let project_files = [".claude/settings.json", ".claude/settings.local.json"].map(std::path::absolute);
+    for file in project_files.into_iter().flatten() {
+        let is_an_accounts = config_dirs.iter().any(|dir| hooks::settings_path(dir) == file);
+        let text = fs::read_to_string(&file).unwrap_or_default();
+        if !is_an_accounts && Object::parse(&text).is_some_and(|settings| settings.flag("disableAllHooks")) {
+            findings.push(hooks_are_off(&file).serious_if(needs_hooks));
+        }
+    }
+    findings
+}
+
+fn version_in(said: &str) -> Option<Version> {
+    said.split_whitespace().find_map(|word| {
+        let numbers = word.split(['.', '-', '+']).map_while(|part| part.parse().ok()).take(3);
+        numbers.collect::<Vec<u32>>().try_into().ok()
+    })
+}
+
+fn client(said: &str) -> Finding {
+    let Some(version @ [major, minor, patch]) = version_in(said) else {
+        let fix = "run `unpark drill claude` to see whether it can be resumed";
+        return Finding::warning(format!("`claude --version` names no version: {said:?}"), fix);
+    };
+    let name = format!("Claude Code {major}.{minor}.{patch}");
+    if version < OLDEST_TESTED {
+        Finding::serious(format!("{name} is older than any that unpark is known to resume"), UPDATE)
+    } else if version < HAS_STATUS {
+        Finding::warning(format!("{name} may not report an open menu, and then only a hook can resume it"), UPDATE)
+    } else if version < HAS_EXACT_RESET {
+        Finding::fine(format!("{name} reports its status, and its resets to the minute"))
+    } else if version <= NEWEST_TESTED {
+        Finding::fine(format!("{name} reports its status, and its resets to the second"))
+    } else {
+        Finding::fine(format!("{name} is newer than any that was tested; `unpark drill claude` tests it"))
+    }
+}
+
+fn account(dir: &Path, needs_hooks: bool) -> Vec<Finding> {
+    if let Some(error) = fs::read_dir(dir).err().filter(|error| error.kind() != ErrorKind::NotFound) {
+        let text = format!("{} cannot be read, so no stop in it is seen: {error}", dir.display());
+        return vec![Finding::serious(
+            text,
+            format!("make it a folder that you own, and run `chmod u+rwx {}`", quoted(dir)),
+        )];
+    }
+    let file = hooks::settings_path(dir);
+    match hooks::inspect(dir) {
+        Err(error) => vec![Finding::serious(error.to_string(), "correct that file")],
+        Ok(registration) => {
+            let counted_on = needs_hooks || registration.hook.is_some() || registration.wake.is_some();
+            let off = registration.all_disabled.then(|| hooks_are_off(&file).serious_if(counted_on));
+            [hook(dir, &registration)].into_iter().chain(off).collect()
+        }
+    }
+}
+
+fn hook(dir: &Path, Registration { hook, wake, .. }: &Registration) -> Finding {
+    let file = hooks::settings_path(dir);
+    let (file, fix) = (file.display(), format!("run `unpark install-hook {}`", quoted(dir)));
+    match (hook.iter().chain(wake).find(|program| !can_run(program)), hook, wake) {
+        (Some(program), ..) => Finding::serious(format!("the hook in {file} cannot run {}", program.display()), fix),
+        (_, _, Some(_)) => Finding::fine(format!("the hook and the wake are in {file}")),
+        (_, Some(_), _) => Finding::warning(format!("the hook in {file} only observes, and resumes nothing"), fix),
+        _ => Finding::warning(format!("{file} has no hook, so a session started without unpark is not resumed"), fix),
+    }
+}
+
+/// An entry that the user wrote may leave the program to `PATH`, or start at `~`.
+fn can_run(program: &Path) -> bool {
+    let from_home =
+        ["~", "$HOME"].iter().find_map(|home| Some(std::env::home_dir()?.join(program.strip_prefix(home).ok()?)));
+    is_runnable(from_home.as_deref().unwrap_or(program))
+}
+
+fn hooks_are_off(file: &Path) -> Finding {
+    let text = format!("{} sets \"disableAllHooks\", so only keys can resume a session", file.display());
+    Finding::warning(text, "remove that setting")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::finding::Level;
+
+    #[test]
+    fn a_version_is_judged_by_its_numbers() {
+        for (said, level, words) in [
+            ("2.0.400 (Claude Code)", Level::Serious, "older"),
+            ("2.1.89 (Claude Code)", Level::Warning, "only a hook"),
+            ("2.1.185 (Claude Code)", Level::Fine, "to the minute"),
+            ("using node 22\n2.1.358-beta.1 (Claude Code)", Level::Fine, "to the second"),
+            ("10.0.0", Level::Fine, "newer"),
+            ("usage: claude", Level::Warning, "no version"),
+        ] {
+            let finding = client(said);
+            assert!(finding.level == level && finding.text.contains(words), "{said}: {finding:?}");
+        }
+    }
+}

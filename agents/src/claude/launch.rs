@@ -1,0 +1,169 @@
+//! Claude Code's command line: what it asks for, and how it is followed, reopened and continued.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+
+use serde_json::json;
+use unpark_hook::Object;
+use unpark_policy::Reason;
+use unpark_store::{Store, digest};
+use unpark_watcher::programs::own_path;
+
+use super::hooks::{Programs, stop_failure_group};
+use crate::agent::{Launch, Mode, Plan, Revival};
+use crate::command_line::{CommandLine, Grammar, listed, with_options};
+
+const GRAMMAR: Grammar = Grammar {
+    program: "claude",
+    switches: "--allow-account-switch --allow-dangerously-skip-permissions --ax-screen-reader --bg --background --bare \
+        --brief --chrome -c --continue --dangerously-skip-permissions --desktop --disable-slash-commands \
+        --exclude-dynamic-system-prompt-sections --fork-session --forward-subagent-text -h --help --ide \
+        --include-hook-events --include-partial-messages --mcp-debug --no-chrome --no-session-persistence -p --print \
+        --replay-user-messages --restricted --safe-mode --strict-mcp-config --tmux --verbose -v --version \
+        --enable-auto-mode --init --init-only --maintenance",
+    one_value: "--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file --effort \
+        --environment --fallback-model --input-format --json-schema --max-budget-usd --max-thinking-tokens --max-turns \
+        --model -n --name --output-format --permission-mode --permission-prompt-tool --permission-prompts --plugin-dir \
+        --plugin-url --remote-control-session-name-prefix --session-id --setting-sources --settings --system-prompt \
+        --system-prompt-file --system-prompt-snapshot --teammate-mode --advisor --prefill --resume-drops-turn \
+        --resume-session-at --rewind-files --thinking --thinking-display",
+    optional_value: "--cloud -d --debug --from-pr --prompt-suggestions --rc --remote --remote-control -r --resume \
+        --teleport -w --worktree",
+    many_values: "--add-dir --allowedTools --allowed-tools --betas --disallowedTools --disallowed-tools --file --mcp-config \
+        --tools --channels --dangerously-load-development-channels",
+};
+
+const SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode config doctor gateway import install kill logs mcp \
+    migrate-installer plugin plugins purge remote-control respawn rm setup-token stop ultrareview update upgrade \
+    daemon import-conversations project sandbox";
+/// Other names for `remote-control`. After an option they are prompts.
+const FIRST_WORD_ALIASES: &str = "bridge rc remote sync";
+/// With these, the conversation runs somewhere else or not at all.
+const ONE_SHOT_FLAGS: &str =
+    "-h --help -v --version --bg --background --cloud --desktop --init-only --remote --rewind-files --tmux";
+/// Inherited from a Claude Code further up, these stop a new one from starting or from saving its transcript.
+const NESTING_VARIABLES: [&str; 5] =
+    ["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"];
+
+/// A conversation that is reopened is in its worktree already.
+const CHOOSES_CONVERSATION: &str =
+    "-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree";
+/// Given again, these would cut the conversation short, fill the input box, or repeat the project's set-up.
+const FIRST_START_FLAGS: &str = "--resume-session-at --resume-drops-turn --prefill --init --maintenance";
+const HEADLESS_FLAGS: &str = "-p --print --output-format --input-format --json-schema --max-turns --max-budget-usd \
+    --include-partial-messages --include-hook-events --replay-user-messages --forward-subagent-text \
+    --permission-prompt-tool --permission-prompts --no-session-persistence";
+pub const LAUNCH: Launch = Launch { mode, followable, defect: |_, _| None, unset: &NESTING_VARIABLES };
+
+pub const REVIVAL: Revival = Revival {
+    lasting: |command| {
+        CommandLine::read(command, &GRAMMAR)
+            .without(&format!("{CHOOSES_CONVERSATION} {FIRST_START_FLAGS} {HEADLESS_FLAGS}"))
+    },
+    reopening: |lasting, conversation| [lasting, vec!["--resume".into(), conversation.into()]].concat(),
+    variables: "CLAUDE_CONFIG_DIR ANTHROPIC_BASE_URL ANTHROPIC_BEDROCK_BASE_URL ANTHROPIC_VERTEX_* ANTHROPIC_FOUNDRY_BASE_URL \
+        ANTHROPIC_FOUNDRY_RESOURCE ANTHROPIC_MODEL ANTHROPIC_DEFAULT_* ANTHROPIC_SMALL_FAST_MODEL CLAUDE_CODE_SUBAGENT_MODEL \
+        CLAUDE_CODE_USE_* CLAUDE_CODE_SKIP_* CLAUDE_CODE_ENABLE_* CLAUDE_CODE_DISABLE_* CLAUDE_CODE_MAX_* DISABLE_* \
+        API_TIMEOUT_MS MAX_THINKING_TOKENS IS_SANDBOX AWS_PROFILE AWS_REGION CLOUD_ML_REGION GOOGLE_APPLICATION_CREDENTIALS",
+    credentials: "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_FOUNDRY_API_KEY \
+        CLAUDE_CODE_OAUTH_TOKEN AWS_BEARER_TOKEN_BEDROCK AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN",
+};
+
+fn mode(command: &[OsString]) -> Mode {
+    let line = CommandLine::read(command, &GRAMMAR);
+    let first_word = command.get(line.launcher.len()).and_then(|word| word.to_str());
+    if line.has(ONE_SHOT_FLAGS) || first_word.is_some_and(|word| listed(FIRST_WORD_ALIASES, word)) {
+        Mode::OneShot
+    } else if line.has("-p --print") {
+        Mode::Headless
+    } else if line.subcommand_is(SUBCOMMANDS) {
+        Mode::OneShot
+    } else {
+        Mode::Interactive
+    }
+}
+
+fn followable(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> {
+    let at = CommandLine::read(command, &GRAMMAR).options_end;
+    Ok(with_options(command, at, ["--plugin-dir".into(), write_plugin(store)?.into()]))
+}
+
+pub fn headless(command: &[OsString]) -> Result<Plan, Reason> {
+    let line = CommandLine::read(command, &GRAMMAR);
+    let value = |names| line.find(names).and_then(|flag| flag.value.clone());
+    if line.has("--no-session-persistence") {
+        return Err("with --no-session-persistence there is no conversation to continue".into());
+    }
+    if value("--input-format").is_some_and(|format| format == "stream-json") {
+        return Err("with --input-format stream-json the turns are the calling program's to retry".into());
+    }
+    let flags = line.without(&format!("{CHOOSES_CONVERSATION} {FIRST_START_FLAGS} -p --print"))?;
+    // A short run's status file may be gone before it is read, so the conversation is named beforehand.
+    let fresh = (!line.has("-c --continue -r --resume --session-id --from-pr --teleport"))
+        .then(|| uuid::Uuid::new_v4().to_string());
+    let resumed = value("-r --resume").filter(|id| !line.has("--fork-session") && uuid::Uuid::try_parse(id).is_ok());
+    let streams = value("--output-format").is_some_and(|format| format == "stream-json");
+    Ok(Plan {
+        first: with_options(command, line.options_end, fresh.iter().flat_map(|id| ["--session-id".into(), id.into()])),
+        conversation: fresh.or(value("--session-id")).or(resumed),
+        next: Box::new(move |id, text| {
+            flags.iter().cloned().chain(["-p", "--resume", id, text].map(OsString::from)).collect()
+        }),
+        holds: if streams { is_failure_event } else { |_| true },
+    })
+}
+
+/// The lines with which `stream-json` reports a failed run: its error message, and its result.
+fn is_failure_event(line: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(line);
+    Object::parse(&text).is_some_and(|event| {
+        event.is("type", "result") && event.flag("is_error")
+            || event.is("type", "assistant") && event.raw("error").is_some()
+    })
+}
+
+/// A plugin registers the hook and the wake for one launch, with no edit to the user's settings.
+fn write_plugin(store: &Store) -> io::Result<PathBuf> {
+    let mut programs = Programs::beside(&own_path()?);
+    if !programs.hook.exists() {
+        // The transcript reports the same stops, and a hook that is missing would show as an error.
+        programs.hook = "true".into();
+    }
+    let hooks = json!({"hooks": {"StopFailure": [stop_failure_group(&programs)]}}).to_string();
+    let manifest = json!({"name": "unpark", "description": "Tells unpark when a turn fails"}).to_string();
+    let dir = store.root().join("plugins").join(digest(&hooks));
+    for (file, text) in [(".claude-plugin/plugin.json", manifest), ("hooks/hooks.json", hooks)] {
+        store.provide(&dir.join(file), &text)?;
+    }
+    Ok(dir)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<OsString> {
+        line.split(' ').map(OsString::from).collect()
+    }
+
+    #[test]
+    fn commands_that_the_help_leaves_out_are_not_wrapped() {
+        for line in
+            ["claude rc", "claude daemon status", "claude project purge", "claude --init-only", "claude --remote"]
+        {
+            assert!(matches!(mode(&words(line)), Mode::OneShot), "{line}");
+        }
+        for line in ["claude --rc", "claude --model opus sync", "claude --advisor update"] {
+            assert!(matches!(mode(&words(line)), Mode::Interactive), "{line}");
+        }
+    }
+
+    #[test]
+    fn options_that_the_help_leaves_out_are_kept_unless_they_are_for_the_first_start() {
+        let command = words("claude --init --prefill=draft --resume-session-at=m1 --advisor opus --channels one two");
+        assert_eq!((REVIVAL.lasting)(&command), Ok(words("claude --advisor opus --channels one two")));
+        let next = (headless(&command).unwrap().next)("id", "text");
+        assert_eq!(next, words("claude --advisor opus --channels one two -p --resume id text"));
+    }
+}

@@ -1,0 +1,94 @@
+//! Claude Code. It reports its status, so it is resumed by keys where they are safe, and else by the wake.
+
+mod checkup;
+pub mod follower;
+pub mod hooks;
+mod keybindings;
+mod launch;
+mod projects;
+pub mod record;
+pub mod status;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use jiff::Timestamp;
+use unpark_hook::Object;
+use unpark_policy::{Conversation, Method, Reason, Stop, Wordings};
+
+use self::follower::ClaudeFollower;
+use self::record::Records;
+use self::status::Status;
+use crate::agent::{Adoption, Agent, Delivery, Reading, Running, UnreadableStop, stop_in, stop_saying};
+use crate::source::{Source, Subject};
+
+pub const AGENT: Agent = Agent {
+    name: Cow::Borrowed("claude"),
+    title: "Claude Code",
+    description: None,
+    account: Some(("CLAUDE_CONFIG_DIR", ".claude")),
+    launch: launch::LAUNCH,
+    reading: Reading { follow: |_, target| Box::new(ClaudeFollower::new(target)), explain },
+    delivery: Delivery { method: Method::Keys, command: None },
+    revival: Some(launch::REVIVAL),
+    headless: Some(launch::headless),
+    adoption: Some(Adoption {
+        registry: Status::dir,
+        running,
+        caveat,
+        uninstall: |dir| (hooks::settings_path(dir), hooks::uninstall(dir)),
+    }),
+    checkup: |_, version, config_dirs| checkup::run(version, config_dirs),
+    transcripts: &[TRANSCRIPT],
+};
+
+const TRANSCRIPT: Source = Source {
+    folder: "projects",
+    recognises: |record| {
+        let marks = ["sessionId", "parentUuid", "uuid", "leafUuid", "messageId", "isApiErrorMessage"];
+        record.raw("type").is_some() && marks.iter().any(|key| record.raw(key).is_some())
+    },
+    // Where a conversation quotes the field, a backslash comes before the quotation mark.
+    needle: "isApiErrorMessage\"",
+    may_be_stop: |rest| {
+        rest.trim_ascii_start().strip_prefix(b":").is_some_and(|value| value.trim_ascii_start().starts_with(b"true"))
+    },
+    records_before: 0,
+    dialect: || Box::new(Records),
+    subject: |record| Subject { session_id: record.text("sessionId"), cwd: record.text("cwd") },
+    parent: |path| {
+        let subagents = path.ancestors().find(|folder| folder.ends_with("subagents"))?;
+        Some(subagents.parent()?.with_added_extension("jsonl"))
+    },
+};
+
+fn explain(_: &Agent, text: &str, wordings: &Wordings, now: Timestamp) -> Result<Option<Stop>, UnreadableStop> {
+    // A message may be JSON too: the body of a server's error.
+    let is_record =
+        |json: &Object| ["uuid", "sessionId", "isApiErrorMessage"].iter().any(|key| json.raw(key).is_some());
+    let Some(record) = Object::parse(text).filter(is_record) else { return stop_saying(text, wordings, now) };
+    match stop_in(&mut Records, &record, wordings) {
+        None if record.flag("isApiErrorMessage") => Err(UnreadableStop::Incomplete),
+        stop => Ok(stop),
+    }
+}
+
+fn running(config_dir: &Path, known: &[u32]) -> Vec<Running> {
+    let running = |status: Status| Running {
+        agent: AGENT.name.into(),
+        pid: status.pid,
+        started: status.started,
+        cwd: status.cwd.clone().unwrap_or_default(),
+        config_dir: config_dir.into(),
+        conversation: Conversation { id: status.conversation, transcript: None, cwd: status.cwd },
+        activity: status.activity,
+    };
+    Status::live_except(config_dir, known).into_iter().filter(|status| status.interactive).map(running).collect()
+}
+
+fn caveat(config_dir: &Path) -> Option<Reason> {
+    let words =
+        "it has no wake hook, so it cannot be resumed; use `unpark claude`, or `unpark install-hook` and restart it";
+    let wakes = hooks::inspect(config_dir).is_ok_and(|hooks| hooks.wake.is_some() && !hooks.all_disabled);
+    (!wakes).then(|| words.into())
+}

@@ -1,0 +1,141 @@
+//! Codex's command line: what it asks for, and how it is followed, prompted, reopened and continued.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::process::{Command, Stdio};
+
+use unpark_hook::Object;
+use unpark_policy::Reason;
+use unpark_store::{Store, digest};
+use unpark_watcher::programs::on_path;
+
+use crate::agent::{Launch, Mode, Plan, Recipient, Revival, plain};
+use crate::command_line::{CommandLine, Flag, Grammar, with_options};
+
+const GRAMMAR: Grammar = Grammar {
+    program: "codex",
+    switches: "--strict-config --cloud --oss --approve-for-me --dangerously-bypass-approvals-and-sandbox --yolo --full-auto \
+        --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon -h --help -V --version --last --all \
+        --include-non-interactive --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json",
+    one_value: "-c --config --enable --disable --remote --remote-auth-token-env --env -m --model --local-provider -p --profile \
+        -s --sandbox -C --cd --add-dir -a --ask-for-approval --thread-source --cyber-access-program --output-schema --color \
+        -o --output-last-message",
+    optional_value: "",
+    many_values: "-i --image",
+};
+
+const SUBCOMMANDS: &str = "a agents app app-server apply archive cloud completion debug delete doctor exec-server features help \
+    login logout mcp mcp-server migrate-nfs-db migrate-rollouts plugin queue remote-control review sandbox unarchive update";
+/// With these, the thread runs somewhere else or not at all.
+const ONE_SHOT_FLAGS: &str = "-h --help -V --version --cloud --remote";
+/// These belong to the first prompt, or choose the thread.
+const FIRST_TURN_FLAGS: &str = "-i --image --last --all --include-non-interactive";
+const HEADLESS_FLAGS: &str = "--skip-git-repo-check --trust --ignore-user-config --ignore-rules --json --thread-source \
+    --output-schema --color -o --output-last-message";
+pub const NO_QUEUE: &str = "this Codex has no `queue` command, so it cannot be resumed";
+
+pub const LAUNCH: Launch = Launch { mode, followable, defect, unset: &[] };
+
+pub const REVIVAL: Revival = Revival {
+    lasting: |command| lasting_flags(&CommandLine::read(command, &GRAMMAR), HEADLESS_FLAGS),
+    reopening: |lasting, conversation| {
+        let at = CommandLine::read(&lasting, &GRAMMAR).launcher.len();
+        with_options(&lasting, at, ["resume", conversation].map(OsString::from))
+    },
+    variables: "CODEX_HOME CODEX_SQLITE_HOME CODEX_CA_CERTIFICATE OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT",
+    credentials: "OPENAI_API_KEY CODEX_API_KEY CODEX_ACCESS_TOKEN AZURE_OPENAI_API_KEY",
+};
+
+fn mode(command: &[OsString]) -> Mode {
+    match CommandLine::read(command, &GRAMMAR) {
+        line if line.has(ONE_SHOT_FLAGS) || line.subcommand_is(SUBCOMMANDS) => Mode::OneShot,
+        line if line.subcommand_is("exec e") => Mode::Headless,
+        _ => Mode::Interactive,
+    }
+}
+
+fn followable(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> {
+    let line = CommandLine::read(command, &GRAMMAR);
+    // Otherwise a process that all windows share holds the rollout.
+    let add = !line.has("--no-daemon") && help(&line, store).is_none_or(|help| help.contains("--no-daemon"));
+    Ok(with_options(command, line.options_end, add.then(|| "--no-daemon".into())))
+}
+
+fn defect(command: &[OsString], store: &Store) -> Option<Reason> {
+    let help = help(&CommandLine::read(command, &GRAMMAR), store)?;
+    (!has_queue(&help)).then(|| Reason::from(NO_QUEUE).and("upgrade it".into()))
+}
+
+pub fn headless(command: &[OsString]) -> Result<Plan, Reason> {
+    let line = CommandLine::read(command, &GRAMMAR);
+    if !line.subcommand_is("exec e") || line.has("--ephemeral") {
+        return Err("only a `codex exec` that keeps its thread can be continued".into());
+    }
+    let flags = lasting_flags(&line, "")?;
+    // `exec` itself takes these two only before its own name.
+    let (outer, inner): (Vec<_>, Vec<_>) = line
+        .flags
+        .iter()
+        .filter(|flag| flags.contains(&flag.words[0]))
+        .partition(|flag| matches!(&*flag.name, "-a" | "--ask-for-approval" | "--search"));
+    let words = |flags: Vec<&Flag>| flags.into_iter().flat_map(|flag| flag.words.clone()).collect::<Vec<_>>();
+    let exec = [line.launcher.clone(), words(outer), vec!["exec".into()], words(inner)].concat();
+    Ok(Plan {
+        first: command.to_vec(),
+        conversation: None,
+        next: Box::new(move |id, text| exec.iter().cloned().chain(["resume", id, text].map(OsString::from)).collect()),
+        holds: if line.has("--json") { is_failure_event } else { |_| true },
+    })
+}
+
+pub fn queue(to: &Recipient, text: &str) -> Command {
+    let line = CommandLine::read(to.command, &GRAMMAR);
+    // These can move the queue's database.
+    let settings = line.flags.iter().filter(|flag| matches!(&*flag.name, "-c" | "--config" | "-p" | "--profile"));
+    let mut command = plain(&line.launcher);
+    command.arg("queue").args(settings.flat_map(|flag| &flag.words));
+    command.args(["--thread", &to.conversation.id, &format!("--message={text}")]);
+    command
+}
+
+/// What the client prints for `--help`, which is remembered for each build. `None` where it cannot be asked: a wrapper
+/// might not pass the question on.
+fn help(line: &CommandLine, store: &Store) -> Option<String> {
+    let [program] = line.launcher.as_slice() else { return None };
+    let path = on_path(program.to_str()?).filter(|_| line.names_agent)?.canonicalize().ok()?;
+    let build = path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))?;
+    let remembered = store.root().join("clients").join(digest((&path, build)));
+    std::fs::read_to_string(&remembered).ok().or_else(|| {
+        let output = plain(&line.launcher)
+            .arg("--help")
+            .stdin(Stdio::null())
+            .output()
+            .ok()
+            .filter(|output| output.status.success())?;
+        let help = String::from_utf8(output.stdout).ok()?;
+        // A version manager's shim stays the same through an upgrade, so an old client is asked each time.
+        if has_queue(&help) {
+            // If it cannot be kept, it is asked for again.
+            let _ = store.write(&remembered, help.as_bytes(), false);
+        }
+        Some(help)
+    })
+}
+
+fn has_queue(help: &str) -> bool {
+    help.lines().any(|line| line.split_whitespace().next() == Some("queue"))
+}
+
+/// The launcher and the flags that hold for a whole thread, less `dropped`.
+fn lasting_flags(line: &CommandLine, dropped: &str) -> Result<Vec<OsString>, Reason> {
+    if line.has("--worktree") {
+        return Err("unpark cannot tell which worktree Codex made; start Codex inside a worktree instead".into());
+    }
+    line.without(&format!("{FIRST_TURN_FLAGS} {dropped}"))
+}
+
+fn is_failure_event(line: &[u8]) -> bool {
+    Object::parse(&String::from_utf8_lossy(line))
+        .is_some_and(|event| event.is("type", "error") || event.is("type", "turn.failed"))
+}

@@ -1,0 +1,14 @@
+//! All that is particular to each agent, in a folder of its own. Internal to unpark.
+
+mod agent;
+pub mod claude;
+pub mod codex;
+mod command_line;
+mod described;
+pub mod finding;
+pub mod recipe;
+pub mod source;
+mod table;
+
+pub use agent::{Adoption, Agent, Mode, Plan, Recipient, Running, UnreadableStop, plain};
+pub use table::{AGENTS, all};

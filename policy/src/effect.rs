@@ -1,0 +1,142 @@
+//! All that a session can ask of its host, and the timers that it wants to be called at.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::delivery::key::Key;
+use crate::input::Signal;
+use crate::journal::Note;
+use crate::notice::Notice;
+use crate::parking::action::Resume;
+use crate::request::{CallerId, Done, Refusal, Response};
+use crate::saved::Saved;
+use crate::text::Text;
+use crate::time::{after, within};
+
+/// To be carried out in order. One that names an answer comes last, and is answered before any other input.
+pub type Effects = Vec<Effect>;
+
+#[derive(derive_more::Debug)]
+pub enum Effect {
+    Press(Key),
+    /// Only ever for a program that is no agent.
+    Write(#[debug(skip)] Vec<u8>),
+    Save(#[debug("{}", _0.state)] Box<Saved>),
+    /// Remove the record.
+    Forget,
+    Log(Note),
+    Notify(Notice),
+    Respond(CallerId, Response),
+    /// Run the agent's command for delivering `text`. [`Input::Ran`](crate::Input::Ran) follows when it has ended.
+    Run {
+        run: u32,
+        text: Text,
+    },
+    Process(ProcessEffect),
+
+    /// Read the agent's files again, and answer with `Input::Probed`.
+    Probe(Probe),
+    /// Claim this resume among all processes, and answer with `Input::Claimed`.
+    Claim(Resume),
+    /// Take a place among the account's sessions that wait for this reset, and answer with `Input::Slot`.
+    ClaimSlot(Timestamp),
+    /// Answer with `Input::Located`, for the folder that the agent works in.
+    Locate(Option<PathBuf>),
+}
+
+/// What only the host that holds the program, or looks for it, can do.
+#[derive(Debug)]
+pub enum ProcessEffect {
+    Signal(Signal),
+    /// Start the same command again.
+    Restart,
+    /// Continue a headless run with this text.
+    Relaunch(Text),
+    /// The session is over. `stopped` says that `unpark stop` ended it.
+    End {
+        code: Option<u8>,
+        stopped: bool,
+    },
+    /// Unless the agent is still running, answer with `Input::Examined`.
+    Examine,
+    /// Answer with `Input::RevivalChecked`.
+    CheckRevival,
+    /// Reopen the conversation under a new supervisor.
+    Revive,
+}
+
+/// Which of the costly [`Facts`](crate::Facts) are wanted.
+#[derive(Clone, Copy, Debug)]
+pub struct Probe {
+    pub workspace: bool,
+    pub foreground: bool,
+    pub callers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timer {
+    /// A park is to be announced, resumed, or found not to have arrived.
+    Park,
+    /// The next step of a delivery.
+    Delivery,
+    /// A call runs out of time, or its text may go in.
+    Call,
+    /// A shell's handshake runs out, or its output has gone quiet.
+    Shell,
+    /// The transcript has had its time to show a prompt, or the end of a turn.
+    Transcript,
+    /// A question has waited long enough for the user to hear of it.
+    Question,
+    Linger,
+    Kill,
+    Restart,
+    /// An adopted agent's wake has had its time to call.
+    Wake,
+    Save,
+    StayAwake,
+}
+
+/// What the rules have asked for while one input is handled.
+#[derive(Debug, Default)]
+pub(crate) struct Outbox {
+    pub effects: Effects,
+    pub timers: BTreeMap<Timer, Timestamp>,
+}
+
+impl Outbox {
+    pub fn push(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    pub fn log(&mut self, note: Note) {
+        self.push(Effect::Log(note));
+    }
+
+    pub fn respond(&mut self, caller: CallerId, response: Response) {
+        self.push(Effect::Respond(caller, response));
+    }
+
+    pub fn done(&mut self, caller: CallerId, done: Done) {
+        self.respond(caller, Response::Done(done));
+    }
+
+    pub fn refuse(&mut self, caller: CallerId, refusal: Refusal) {
+        self.respond(caller, Response::Refused(refusal));
+    }
+
+    /// The earliest time that is asked for counts.
+    pub fn set(&mut self, timer: Timer, at: impl Into<Option<Timestamp>>) {
+        if let Some(at) = at.into() {
+            self.timers.entry(timer).and_modify(|set| *set = at.min(*set)).or_insert(at);
+        }
+    }
+
+    /// Whether `wait` has yet to pass since `mark`, in which case the timer is set for its end.
+    pub fn waits(&mut self, timer: Timer, mark: Timestamp, wait: SignedDuration, now: Timestamp) -> bool {
+        let waits = within(mark, wait, now);
+        self.set(timer, waits.then(|| after(mark, wait)));
+        waits
+    }
+}

@@ -1,0 +1,89 @@
+//! What goes in the journal: what unpark did and why. It holds no conversation text.
+
+use derive_more::Display;
+use serde::{Deserialize, Serialize};
+
+use crate::notice::Topic;
+use crate::reason::Reason;
+use crate::request::Origin;
+use crate::time::Period;
+use crate::words::OutsideText;
+
+/// An entry's `event`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[display(rename_all = "snake_case")]
+pub enum Logged {
+    Started,
+    Reopened,
+    Adopted,
+    Attached,
+    Detached,
+    Asked,
+    Call,
+    Resuming,
+    Key,
+    Wake,
+    Command,
+    Closing,
+    Restarting,
+    Exited,
+    Settings,
+    Awake,
+    NoticeFailed,
+    Damaged,
+    Crashed,
+    #[serde(untagged)]
+    Notice(Topic),
+    /// From a later release.
+    #[serde(untagged)]
+    Unknown(String),
+}
+
+impl Logged {
+    pub const WARNING: Self = Self::Notice(Topic::Warning);
+}
+
+/// What a session has to log. It is shown as the entry's `detail`.
+#[derive(Clone, Debug, PartialEq, Display)]
+pub enum Note {
+    #[display("`unpark {_0}`")]
+    Asked(&'static str),
+    #[display("{verb}{} from {from}{}", bytes.map(|bytes| format!(" of {bytes} bytes")).unwrap_or_default(), if *refused { ", refused" } else { "" })]
+    Call {
+        verb: &'static str,
+        bytes: Option<usize>,
+        from: Origin,
+        refused: bool,
+    },
+    #[display("attempt {_0}")]
+    Resuming(u32),
+    #[display("another process has this conversation open, and has claimed the resume")]
+    ClaimedElsewhere,
+    #[display("{_0}: {_1}")]
+    Key(&'static str, &'static str),
+    #[display("fired the hook, with no keys: {_0}")]
+    Wake(Reason),
+    #[display("it has been detached and idle for {_0}; `unpark attach` reopens it")]
+    Lingered(Period),
+    #[display("it was reopened before the reset and has a dialog open, which no key may close")]
+    Restarting,
+    Exited(Reason),
+    Trouble(OutsideText),
+}
+
+impl Note {
+    pub fn event(&self) -> Logged {
+        match self {
+            Self::Asked(_) => Logged::Asked,
+            Self::Call { .. } => Logged::Call,
+            Self::Resuming(_) | Self::ClaimedElsewhere => Logged::Resuming,
+            Self::Key(..) => Logged::Key,
+            Self::Wake(_) => Logged::Wake,
+            Self::Lingered(_) => Logged::Closing,
+            Self::Restarting => Logged::Restarting,
+            Self::Exited(_) => Logged::Exited,
+            Self::Trouble(_) => Logged::WARNING,
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What the user is told. A notice may leave the machine, so it is made of unpark's own words and of names. No part of
+//! it can hold an [`OutsideText`](crate::OutsideText), or any other free text.
+
+use derive_more::Display;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::reason::Reason;
+use crate::words::Words;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// `again` is set where the user has been told already, as for each retry of one outage.
+    Parked {
+        label: Words,
+        resumes_at: Timestamp,
+        again: bool,
+    },
+    /// The resume is due, and something that only the user can clear is in the way.
+    Delayed(Reason),
+    Ended(Ending),
+    GaveUp(Reason),
+    NeedsHuman(Reason),
+    Unanswered,
+    /// Something is wrong with unpark's own settings or storage, or with the agent's process.
+    Warning(Reason),
+    /// The user asked `doctor` for one.
+    Test,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[display(rename_all = "snake_case")]
+pub enum Topic {
+    Parked,
+    Resumed,
+    Cancelled,
+    GaveUp,
+    NeedsHuman,
+    Blocked,
+    Warning,
+    Test,
+}
+
+impl Notice {
+    pub fn topic(&self) -> Topic {
+        match self {
+            Self::Parked { .. } => Topic::Parked,
+            Self::Ended(Ending::Resumed | Ending::ClientContinued | Ending::WorkWentOn) => Topic::Resumed,
+            Self::Ended(_) => Topic::Cancelled,
+            Self::GaveUp(_) => Topic::GaveUp,
+            Self::NeedsHuman(_) => Topic::NeedsHuman,
+            Self::Delayed(_) | Self::Unanswered => Topic::Blocked,
+            Self::Warning(_) => Topic::Warning,
+            Self::Test => Topic::Test,
+        }
+    }
+
+    /// A repeat only updates the title and the journal.
+    pub fn is_repeat(&self) -> bool {
+        matches!(self, Self::Parked { again: true, .. })
+    }
+}
+
+/// Why a park is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Resumed,
+    UserPrompted,
+    ClientContinued,
+    WorkWentOn,
+    Interrupted,
+    NewConversation,
+    OpenedElsewhere,
+    UserEscaped,
+    Cancelled,
+    Quit,
+    DiedUnanswered,
+    SwitchedOff,
+    Excluded,
+}
+
+impl Ending {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Resumed => "the agent is working again",
+            Self::UserPrompted => "you sent a prompt",
+            Self::ClientContinued => "the client continued by itself",
+            Self::WorkWentOn => "the agent carried on by itself",
+            Self::Interrupted => "you interrupted the turn",
+            Self::NewConversation => "another conversation was opened",
+            Self::OpenedElsewhere => "the conversation is open in another window",
+            Self::UserEscaped => "you pressed Esc, which cancelled the client's wait",
+            Self::Cancelled => "you ran `unpark cancel`",
+            Self::Quit => "the agent was closed",
+            Self::DiedUnanswered => "the agent died before it had answered the resume; send it a prompt",
+            Self::SwitchedOff => "unpark was switched off",
+            Self::Excluded => "you ran `unpark exclude-self`",
+        }
+    }
+}

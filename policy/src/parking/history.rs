@@ -1,0 +1,201 @@
+//! What the conversation's stops, prompts and answers mean for the park.
+//!
+//! Events may come late, twice, or out of order: a marker arrives before the prompt that failed is in the transcript,
+//! and a restart replays the last turn. So they are placed by their own timestamps, never by their arrival.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::park::{Park, Phase, Spent};
+use super::schedule::Rules;
+use super::{Parking, RECORD_GRACE};
+use crate::event::{Author, Kind, Stop};
+use crate::notice::{Ending, Notice};
+use crate::time::{after, within};
+
+/// A marker and a record of one stop are no further apart than this.
+const SAME_STOP: SignedDuration = SignedDuration::from_secs(10);
+/// A record may be this much newer than the time that is handed in with it.
+const READING_TIME: SignedDuration = SignedDuration::from_millis(100);
+/// The longest that a failing turn takes. Any more between two stops was a suspend, a hold or a pause.
+const FAILING_TURN: SignedDuration = SignedDuration::from_mins(10);
+
+/// Whether `at` is no later than `mark`. A mark in the future means that the clock was set back, and counts only
+/// against what is from before that too.
+fn precedes(at: Timestamp, mark: Option<Timestamp>, now: Timestamp) -> bool {
+    let present = after(now, READING_TIME);
+    mark.is_some_and(|mark| at <= mark && (mark <= present || at > present))
+}
+
+impl Parking {
+    /// A clock that was set back comes round to these marks again, and they would then make a new stop history.
+    pub(super) fn forget_the_future(&mut self, now: Timestamp) {
+        let future = |at: Timestamp| at > after(now, READING_TIME);
+        for mark in [&mut self.turn_began, &mut self.taken_over, &mut self.answered, &mut self.cancelled] {
+            mark.take_if(|&mut at| future(at));
+        }
+        for stop in self.last_stops.iter_mut().flatten().filter(|stop| future(stop.at)) {
+            stop.at = Timestamp::UNIX_EPOCH;
+        }
+    }
+
+    pub(super) fn follows_stop(&self, at: Timestamp, now: Timestamp) -> bool {
+        // A marker from after the clock was set back may overtake records from before.
+        let present = after(now, READING_TIME);
+        let overtaken = |stop: &Stop| stop.id.is_none() && stop.at <= present && present < at;
+        self.is(|park| !precedes(at, Some(park.stop.at), now) && !overtaken(&park.stop))
+    }
+
+    pub(super) fn stopped(&mut self, stop: Stop, rules: &Rules, now: Timestamp) {
+        if stop.subagent && (stop.cause.kind != Kind::UsageLimit || self.is(|park| !park.stop.subagent)) {
+            // The main thread hears of its subagent's errors, and its own stop covers theirs.
+            return;
+        }
+        let thread = usize::from(stop.subagent);
+        let last = self.last_stops[thread].as_ref();
+        if let Some(last) = last.filter(|last| self.same_stop(last, &stop)) {
+            if last.id.is_none() && stop.id.is_some() {
+                self.last_stops[thread] = Some(stop.clone());
+                self.sharpen(stop, rules, now);
+            }
+            return;
+        }
+        let answered = self.answered.filter(|_| !stop.subagent);
+        let marks = [last.map(|last| last.at), self.taken_over, answered];
+        if marks.into_iter().any(|mark| precedes(stop.at, mark, now) && mark != Some(stop.at)) {
+            return;
+        }
+        self.last_stops[thread] = Some(stop.clone());
+        self.begin_park(stop, rules, now);
+    }
+
+    fn same_stop(&self, last: &Stop, stop: &Stop) -> bool {
+        if let (Some(one), Some(other)) = (&last.id, &stop.id) {
+            return one == other;
+        }
+        let (early, late) = (last.at.min(stop.at), last.at.max(stop.at));
+        let turn_between = !stop.subagent && self.turn_began.is_some_and(|began| early < began && began <= late);
+        within(early, SAME_STOP, late) && !turn_between
+    }
+
+    fn begin_park(&mut self, stop: Stop, rules: &Rules, now: Timestamp) {
+        self.stops = self.stops.wrapping_add(1);
+        let before = self.take_park();
+        if let Some(before) = &before {
+            if before.resume_went_out() {
+                self.spent.count(&stop);
+            }
+            if before.stop.cause.kind == Kind::Transient {
+                let planned = rules.due(&before.stop, &self.spent, 0).duration_since(before.stop.at);
+                let passed = stop.at.duration_since(before.stop.at).clamp(SignedDuration::ZERO, planned + FAILING_TURN);
+                self.spent.retried_for = self.spent.retried_for.saturating_add(passed);
+            }
+        }
+        let phase = match &before {
+            Some(before) if before.phase == Phase::Cancelled => Phase::Cancelled,
+            _ => rules.verdict(&stop, &self.spent),
+        };
+        let new_reset = stop.cause.reset.filter(|reset| reset.at > stop.at);
+        let same_reset = |before: &Park| match (before.stop.cause.reset, new_reset) {
+            (Some(old), Some(new)) => within(old.at, SignedDuration::from_mins(1), new.at),
+            (_, new) => new.is_none(),
+        };
+        let known = |before: &&Park| {
+            let same_notice =
+                before.phase == phase || phase == Phase::Waiting && (before.is_pending() || before.resume_went_out());
+            let told = before.announce_at.is_none() || before.again;
+            told && same_notice && before.stop.cause.kind == stop.cause.kind && same_reset(before)
+        };
+        let known = before.as_ref().filter(known);
+        self.park = Some(Park {
+            announce_at: Some(if stop.id.is_some() { now } else { after(now, RECORD_GRACE) }),
+            again: known.is_some(),
+            slot: known.and_then(|before| before.slot),
+            client_silenced: phase == Phase::Cancelled,
+            delay: None,
+            sent: 0,
+            urgent: false,
+            stop,
+            phase,
+        });
+    }
+
+    /// The record of a stop that a marker has reported.
+    fn sharpen(&mut self, stop: Stop, rules: &Rules, now: Timestamp) {
+        let verdict = rules.verdict(&stop, &self.spent);
+        let marked = |park: &&mut Park| park.stop.id.is_none() && park.stop.subagent == stop.subagent;
+        let Some(park) = self.park.as_mut().filter(marked) else { return };
+        if park.sent == 0 && !matches!(park.phase, Phase::Delivering | Phase::Cancelled) {
+            if park.announce_at.is_some() || park.phase != verdict || park.stop.cause != stop.cause {
+                park.again = park.phase == verdict && (park.again || park.announce_at.is_none());
+                park.announce_at = Some(now);
+            }
+            park.phase = verdict;
+            park.stop = stop;
+        }
+    }
+
+    pub(super) fn prompted(&mut self, at: Timestamp, by: Author, now: Timestamp) {
+        if !precedes(at, self.turn_began, now) {
+            self.turn_began = Some(at);
+        }
+        if matches!(by, Author::User | Author::Client) && !precedes(at, self.taken_over, now) {
+            self.taken_over = Some(at);
+            if by == Author::User {
+                self.refill(at, now);
+            }
+        }
+        if !self.follows_stop(at, now) {
+            return;
+        }
+        match by {
+            Author::User => self.end(Ending::UserPrompted),
+            // The cancel holds for whatever stop that turn meets.
+            Author::Client if self.is(|park| park.phase == Phase::Cancelled) => {
+                self.announce(Notice::Ended(Ending::ClientContinued));
+            }
+            Author::Client => self.end(Ending::ClientContinued),
+            Author::Unpark if self.is(|park| park.phase != Phase::Cancelled) => self.move_to(Phase::Arrived),
+            Author::Unpark | Author::Background => {}
+        }
+    }
+
+    pub(super) fn client_wait_cancelled(&mut self, at: Timestamp, now: Timestamp) {
+        let is_new = self.follows_stop(at, now) && !precedes(at, self.cancelled, now);
+        if is_new && self.is(|park| !park.client_silenced) {
+            self.cancel(Ending::UserEscaped, at);
+        }
+    }
+
+    pub(super) fn answered(&mut self, at: Timestamp, now: Timestamp) {
+        if precedes(at, self.answered, now) {
+            return;
+        }
+        self.answered = Some(at);
+        let subagent_waits = self.is(|park| {
+            park.stop.subagent && !park.resume_went_out() && park.stop.cause.reset.is_none_or(|reset| at < reset.at)
+        });
+        if subagent_waits {
+            return;
+        }
+        self.refill(at, now);
+        if self.follows_stop(at, now) {
+            self.end(if self.is(Park::resume_went_out) { Ending::Resumed } else { Ending::WorkWentOn });
+        }
+    }
+
+    /// A real answer or a prompt from the user starts the count afresh, also where a marker has overtaken it.
+    fn refill(&mut self, at: Timestamp, now: Timestamp) {
+        if self.park.is_none() || self.follows_stop(at, now) {
+            self.spent = Spent::default();
+        } else if let Some(park) = self.park.as_mut().filter(|park| park.stop.id.is_none()) {
+            self.spent = Spent::default();
+            park.again &= park.announce_at.is_none();
+            let cancel_lifted = park.phase == Phase::Cancelled && !precedes(at, self.cancelled, now);
+            if cancel_lifted || matches!(park.phase, Phase::GaveUp { .. }) {
+                park.client_silenced &= park.announce_at.is_none();
+                (park.phase, park.again) = (Phase::Waiting, false);
+                park.announce_at.get_or_insert(now);
+            }
+        }
+    }
+}

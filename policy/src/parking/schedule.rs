@@ -1,0 +1,89 @@
+//! When a stop is resumed, and when it no longer is.
+
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+
+use super::park::{Phase, Spent};
+use crate::event::{Kind, Stop};
+use crate::reason::Reason;
+use crate::settings::Settings;
+use crate::time::{Period, after};
+
+const EXACT_MARGIN: Period = Period::secs(5);
+const ROUNDED_MARGIN: Period = Period::secs(60);
+const PROBES: [Period; 3] = [Period::mins(15), Period::mins(30), Period::hours(1)];
+
+/// Everything that a session consults and does not own.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub settings: Settings,
+    pub zone: TimeZone,
+    /// `Timestamp::MAX` for a pause with no end.
+    pub paused_until: Option<Timestamp>,
+}
+
+impl Rules {
+    /// The first moment from `at` on that neither a pause nor `hold` covers.
+    pub fn free_from(&self, at: Timestamp) -> Timestamp {
+        let mut at = self.paused_until.map_or(at, |until| until.max(at));
+        for _ in 0..=self.settings.hold.len() {
+            match self.settings.hold.iter().find_map(|hours| hours.end(at, &self.zone)) {
+                Some(end) => at = end,
+                None => return at,
+            }
+        }
+        // The hours cover the whole day.
+        Timestamp::MAX
+    }
+
+    /// When to resume, were nothing holding it.
+    pub(crate) fn due(&self, stop: &Stop, spent: &Spent, slot: u32) -> Timestamp {
+        match (stop.cause.kind, stop.cause.reset) {
+            (Kind::UsageLimit, Some(reset)) if reset.at > stop.at => {
+                let margin = self.settings.margin.unwrap_or(if reset.exact { EXACT_MARGIN } else { ROUNDED_MARGIN });
+                after(reset.at, margin.0 + spread(slot))
+            }
+            (Kind::UsageLimit, Some(_)) => after(stop.at, step(&self.settings.backoff, spent.limited)),
+            (Kind::UsageLimit, None) => after(stop.at, step(&PROBES, spent.limited)),
+            _ => {
+                let wait = step(&self.settings.backoff, spent.failed.saturating_add(spent.offline));
+                after(stop.at, wait.mul_f64(jitter(stop.at)))
+            }
+        }
+    }
+
+    /// Whether a stop is waited for at all.
+    pub(crate) fn verdict(&self, stop: &Stop, spent: &Spent) -> Phase {
+        let Settings { max_attempts, max_wait, retry_for, .. } = &self.settings;
+        let label = stop.cause.label.clone();
+        match stop.cause.kind {
+            Kind::NeedsHuman => Phase::NeedsHuman { reason: Reason::from(label).and(Reason::Incurable) },
+            Kind::UsageLimit if stop.cause.reset.is_some_and(|reset| reset.at > after(stop.at, max_wait.0)) => {
+                Phase::NeedsHuman { reason: Reason::from(label).and(Reason::PastMaxWait(*max_wait)) }
+            }
+            Kind::UsageLimit if spent.limited >= *max_attempts => {
+                Phase::GaveUp { reason: Reason::OutOfAttempts(label, *max_attempts) }
+            }
+            Kind::Transient if spent.retried_for >= retry_for.0 => {
+                Phase::GaveUp { reason: Reason::OutOfTime(label, *retry_for) }
+            }
+            _ => Phase::Waiting,
+        }
+    }
+}
+
+/// The last step repeats.
+fn step(ladder: &[Period], taken: u32) -> SignedDuration {
+    ladder.get(taken as usize).or(ladder.last()).map_or(PROBES[0].0, |period| period.0)
+}
+
+/// Ten sessions go 2 s apart, and each further ten fall between them, all within 20 s.
+fn spread(slot: u32) -> SignedDuration {
+    SignedDuration::from_millis(i64::from(slot % 10 * 2000 + slot / 10 % 10 * 200))
+}
+
+/// A factor within 15% of one. The moment of the stop is its seed, so it is the same each time it is asked for.
+fn jitter(at: Timestamp) -> f64 {
+    let mixed = at.as_millisecond().unsigned_abs().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48;
+    0.85 + 0.3 * mixed as f64 / f64::from(u16::MAX)
+}

@@ -1,0 +1,140 @@
+//! What a caller can ask of a session, and what comes back.
+
+use derive_more::Display;
+use serde::{Deserialize, Serialize};
+use thiserror::Error;
+
+use crate::calls::call::{Answer, Call};
+use crate::name::Name;
+use crate::reason::{Fault, Reason};
+use crate::text::{Text, TextError};
+
+/// The exit code for a call that the session's owner has not allowed.
+pub const NOT_ALLOWED: u8 = 77;
+/// The most sessions that may wait for one another in a row.
+pub(crate) const MAX_CHAIN: usize = 4;
+
+/// Someone who waits for one response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CallerId(pub u64);
+
+#[derive(Clone, Debug, PartialEq, Display)]
+pub enum Origin {
+    #[display("session {_0}")]
+    Session(Name),
+    #[display("pid {_0}")]
+    Process(u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    Resume,
+    Cancel,
+    Stop,
+    /// Leave the session alone, or with `false` look after it again.
+    Exclude(bool),
+    /// Stop watching an adopted agent, which runs on.
+    Release,
+    AllowPrompts(bool),
+    Call(Call),
+}
+
+#[derive(Clone, Debug)]
+pub enum Response {
+    Done(Done),
+    Refused(Refusal),
+    Answer(Answer),
+    /// An answer whose text is to be the terminal's.
+    Screen(Answer),
+    /// Has a wake hook start a turn.
+    Fire(Text),
+}
+
+/// Each is worded to follow the session's name.
+#[derive(Clone, Debug, Display)]
+pub enum Done {
+    #[display(" resumes as soon as it is safe to")]
+    Resumes,
+    #[display(" is resuming already")]
+    ResumingAlready,
+    #[display(" has no resume pending")]
+    NothingToCancel,
+    #[display(": the resume has gone out already; there will be no further one")]
+    CancelledLate,
+    #[display(": unpark's resume is cancelled")]
+    Cancelled,
+    #[display(": unpark's resume is cancelled, but {_0}")]
+    CancelledBut(Reason),
+    #[display(" has been stopped")]
+    Stopped,
+    #[display(" had no process left, and has been forgotten")]
+    Forgotten,
+    #[display(" is left alone for as long as it runs")]
+    Excluded,
+    #[display(" is looked after again")]
+    Included,
+    #[display(" takes outside prompts")]
+    TakesPrompts,
+    #[display(" still takes outside prompts, because the settings say `allow_prompts = true`")]
+    StillTakesPrompts,
+    #[display(" takes no outside prompts")]
+    TakesNoPrompts,
+    #[display(" no longer needs this wake")]
+    WakeNotNeeded,
+}
+
+#[derive(Clone, Debug, Error)]
+pub enum Refusal {
+    #[error("unpark is switched off; set `enabled = true` in the settings")]
+    SwitchedOff,
+    #[error("{0} has not stopped, so there is nothing to resume")]
+    NotStopped(Name),
+    #[error("{0} has exited; `unpark attach {0}` reopens it")]
+    Exited(Name),
+    #[error("unpark does not hold the terminal of {0}; start the agent with `unpark run`")]
+    NoTerminal(Name),
+    #[error("{0} was started without unpark; use it, or quit it, in its own window")]
+    Adopted(Name),
+    #[error(
+        "{0} is an agent, and takes no outside calls. To allow them, the user can run `unpark allow-prompts {0}`, \
+        start it with --allow-prompts, or set `allow_prompts = true`"
+    )]
+    NotAllowed(Name),
+    #[error(
+        "{0} has an agent running in it, and takes no outside calls. To allow them, the user can start that agent \
+        in a session of its own, with `unpark run --allow-prompts -- AGENT`"
+    )]
+    NotAllowedInside(Name),
+    #[error(
+        "{0} has an agent running in it, whose menus unpark cannot see from here; start that agent with \
+        `unpark run --allow-prompts -- AGENT`"
+    )]
+    AgentInside(Name),
+    #[error("{0} is the session that this call comes from; a session cannot call itself, so name another")]
+    CallsItself(Name),
+    #[error("{target} is waiting for {origin}, so {origin} cannot wait for {target}; finish and return first")]
+    Circle { origin: Name, target: Name },
+    #[error("{MAX_CHAIN} sessions are waiting for one another already, which is the limit; do this step in {0} itself")]
+    ChainTooLong(Name),
+    #[error(transparent)]
+    Text(TextError),
+    #[error("unpark is not watching this agent, so it cannot tell when to type")]
+    NotWatching,
+    #[error("the text cannot be typed safely: {0}")]
+    Undeliverable(Fault),
+    #[error("unpark never interrupts an agent, since that key could also answer a question; attach, and press Esc")]
+    NeverInterrupts,
+    #[error("the user has typed part of a line there, which would go in with the text")]
+    HalfTyped,
+    #[error("this program takes lines of {0} bytes at most; send shorter ones")]
+    LineTooLong(usize),
+    #[error("the shell's line editor did not answer; it may have a menu or a search open")]
+    EditorSilent,
+}
+
+impl Refusal {
+    pub fn exit_code(&self) -> u8 {
+        if matches!(self, Self::NotAllowed(_) | Self::NotAllowedInside(_)) { NOT_ALLOWED } else { 1 }
+    }
+}

@@ -1,0 +1,106 @@
+//! The part of a session that outlives its process. It is stored, so fields may be added but not changed.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::name::Name;
+use crate::parking::Parking;
+use crate::parking::park::Park;
+use crate::place::Place;
+use crate::seen::Conversation;
+use crate::state::State;
+use crate::time::after;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// unpark holds its PTY.
+    Supervised,
+    /// A run with no terminal, such as `claude -p`.
+    Headless,
+    /// It was started without unpark.
+    Adopted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exit {
+    pub at: Timestamp,
+    pub code: Option<u8>,
+    /// It was ended on purpose, so nothing brings it back unasked.
+    pub quit: bool,
+    pub mid_turn: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    pub name: Name,
+    pub role: Role,
+    pub started: Timestamp,
+    pub state: State,
+    /// For the user's own screen, so it may end in [`OutsideText`](crate::OutsideText).
+    pub reason: Option<String>,
+    pub resumes_at: Option<Timestamp>,
+    pub attached: bool,
+    pub allow_prompts: bool,
+    pub conversation: Option<Conversation>,
+    #[serde(rename = "policy")]
+    pub parking: Parking,
+    pub exit: Option<Exit>,
+    /// Where the work was at the stop that it is parked on.
+    pub place: Option<Place>,
+    /// How often it has been brought back since then.
+    pub revivals: u32,
+    /// The user has asked for it to be left alone.
+    pub excluded: bool,
+    /// The sessions that are waiting for this one.
+    pub callers: Vec<Name>,
+}
+
+impl Saved {
+    pub fn new(name: Name, role: Role, now: Timestamp) -> Self {
+        Self {
+            name,
+            role,
+            started: now,
+            state: State::Starting,
+            reason: None,
+            resumes_at: None,
+            attached: false,
+            allow_prompts: false,
+            conversation: None,
+            parking: Parking::default(),
+            exit: None,
+            place: None,
+            revivals: 0,
+            excluded: false,
+            callers: Vec::new(),
+        }
+    }
+
+    /// For a new host. An exclusion lasts as long as the agent's process, which only an adoption keeps.
+    #[must_use]
+    pub fn reopened(self, role: Role, now: Timestamp) -> Self {
+        Self { role, started: now, exit: None, excluded: self.excluded && role == Role::Adopted, ..self }
+    }
+
+    pub fn park(&self) -> Option<&Park> {
+        self.parking.park()
+    }
+
+    pub fn is_parked(&self) -> bool {
+        self.park().is_some_and(Park::is_pending)
+    }
+
+    /// Whether its agent was at work when it was last seen.
+    pub fn was_mid_turn(&self) -> bool {
+        let at_work = matches!(self.state, State::Working | State::Blocked | State::Resuming);
+        self.conversation.is_some() && self.exit.map_or(at_work, |exit| exit.mid_turn)
+    }
+
+    /// Records from before this are none of this session's business.
+    pub fn history_ends(&self) -> Timestamp {
+        // A marker is a little later than its record.
+        let stop = self.park().map(|park| after(park.stop.at, SignedDuration::from_secs(-10)));
+        stop.map_or(self.started, |stop| stop.min(self.started))
+    }
+}

@@ -1,0 +1,77 @@
+//! What is seen of an agent in its files, in terms that name no agent.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::event::Event;
+use crate::reason::Reason;
+use crate::view::keys::Rebound;
+use crate::words::OutsideText;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub id: String,
+    pub transcript: Option<PathBuf>,
+    pub cwd: Option<PathBuf>,
+}
+
+/// What the agent says that it is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Activity {
+    /// It says nothing: it is still starting, or too old to say.
+    #[default]
+    Unreported,
+    Idle,
+    /// Idle, with work in the background.
+    Background,
+    Busy,
+    /// A menu or a dialog is open.
+    Dialog,
+    /// It is asking for a permission or an answer.
+    Asking,
+    /// It says something that unpark does not know.
+    Unknown,
+}
+
+impl Activity {
+    /// Whether something other than the input box has the keyboard.
+    pub fn is_dialog(self) -> bool {
+        matches!(self, Self::Dialog | Self::Asking)
+    }
+}
+
+/// The client's own wait for a reset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClientWait {
+    Armed,
+    Cancelled,
+    Over,
+}
+
+#[derive(Clone, derive_more::Debug, PartialEq)]
+pub enum Seen {
+    Event(Event),
+    Activity(Activity),
+    Conversation(Conversation),
+    ClientWait(ClientWait),
+    /// The user's key bindings, when they change.
+    Rebound(Rebound),
+    /// The user submitted a prompt during a turn.
+    Queued {
+        at: Timestamp,
+    },
+    /// Text of the main thread's answer.
+    Text(#[debug(skip)] String),
+    /// The message just seen calls a tool, so it is not the turn's last.
+    ToolCalled,
+    ToolReturned,
+    TurnEnded,
+    /// Some other record of the conversation.
+    Record,
+    /// Something that the journal should hold, such as a line that was skipped.
+    Remark(OutsideText),
+    /// Something that the user should be told.
+    Notice(Reason),
+}

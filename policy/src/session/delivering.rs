@@ -1,0 +1,217 @@
+//! Carries out what the park asks for, and sees one delivery at a time through.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Delivering, Delivery, Process, Session};
+use crate::calls::last_turn::LastTurn;
+use crate::calls::pending::Offer;
+use crate::delivery::step::{Progress, Purpose, Step};
+use crate::effect::{Effect, ProcessEffect, Timer};
+use crate::event::{Event, Outcome};
+use crate::input::{Access, Facts, Method};
+use crate::journal::Note;
+use crate::notice::Notice;
+use crate::parking::action::Action;
+use crate::parking::park::{Park, Phase};
+use crate::reason::{Fault, Reason};
+use crate::request::{CallerId, Done, Refusal};
+use crate::saved::Role;
+use crate::text::Text;
+use crate::time::after;
+
+/// Most obstacles end with an event. This is for those that do not, such as a pane that leaves copy mode.
+const RETRY_BLOCKED: SignedDuration = SignedDuration::from_secs(60);
+/// A wake that exists has called within this long of its stop, or of the adoption.
+const WAKE_CALLS: SignedDuration = SignedDuration::from_secs(3);
+
+impl Session {
+    pub(super) fn tell_park(&mut self, event: Event, now: Timestamp) {
+        let stops = self.saved.parking.stops;
+        let actions = self.saved.parking.handle(event, &self.rules, now);
+        if self.saved.parking.stops != stops {
+            self.delivering.by_keys.new_stop();
+            if self.prompting().is_none() {
+                self.delivering.by_command.new_stop();
+            }
+        }
+        for action in actions {
+            match (action, self.agent().and_then(|agent| agent.defect.clone())) {
+                (Action::Announce(Notice::Parked { label, .. }), Some(defect)) => {
+                    self.tell_park(Event::Obstacle(Reason::from(label).and(defect)), now);
+                }
+                (Action::Announce(notice), _) => self.notices.push(notice),
+                (Action::ClaimSlot(reset), _) => self.slot_wanted = Some(reset),
+                // An orphan's next process is asked again.
+                _ if self.process.is_none() => {}
+                (Action::Resume(resume), _) => match Text::new(&self.rules.settings.message.prompt()) {
+                    Ok(text) => self.begin_delivery(Purpose::Resume(resume, text)),
+                    Err(error) => self.tell_park(Event::Obstacle(Reason::BadMessage(error)), now),
+                },
+                (Action::Withdraw, _) if self.prompting().is_some() => {}
+                (Action::Withdraw, _) => self.abandon_delivery(),
+                (Action::SilenceClient, _) if self.purpose() == Some(&Purpose::SilenceClient) => {}
+                (Action::SilenceClient, _) => self.begin_delivery(Purpose::SilenceClient),
+            }
+        }
+    }
+
+    pub(super) fn purpose(&self) -> Option<&Purpose> {
+        Some(&self.delivering.current.as_ref()?.purpose)
+    }
+
+    /// The caller whose text is being delivered.
+    pub(super) fn prompting(&self) -> Option<CallerId> {
+        if let Purpose::Prompt(caller, _) = self.purpose()? { Some(*caller) } else { None }
+    }
+
+    /// Whether the delivery has gone too far to be dropped without a trace.
+    pub(super) fn delivery_has_begun(&self) -> bool {
+        let Delivering { by_keys, by_command, .. } = &self.delivering;
+        self.purpose().is_some_and(|purpose| by_keys.holds_keyboard() || by_command.has_begun(purpose))
+    }
+
+    pub(super) fn begin_delivery(&mut self, purpose: Purpose) {
+        self.abandon_delivery();
+        self.delivering.current = Some(Delivery { purpose, probed: false, claimed: false });
+    }
+
+    pub(super) fn abandon_delivery(&mut self) {
+        match self.delivering.current.take().map(|delivery| delivery.purpose) {
+            None => return,
+            Some(Purpose::SilenceClient) => self.settle_cancels(None),
+            Some(Purpose::Prompt(..)) => self.calls.last_turn.unconfirmed = None,
+            Some(Purpose::Resume(..)) => {}
+        }
+        self.notices.extend(self.delivering.by_keys.abandon(&mut self.view).map(Notice::Warning));
+    }
+
+    /// The client's own wait has been dealt with, or `trouble` says why not.
+    pub(super) fn settle_cancels(&mut self, trouble: Option<Reason>) {
+        for caller in self.delivering.cancelling.drain(..) {
+            self.out.done(caller, trouble.clone().map_or(Done::Cancelled, Done::CancelledBut));
+        }
+        self.notices.extend(trouble.map(Notice::Warning));
+    }
+
+    /// Each stop starts a wake, and a hook that is also installed starts two. One is enough.
+    pub(super) fn hold_wake(&mut self, wake: Option<(CallerId, Timestamp)>) {
+        if let Some((older, _)) = std::mem::replace(&mut self.delivering.wake, wake) {
+            self.out.done(older, Done::WakeNotNeeded);
+        }
+    }
+
+    pub(super) fn claimed(&mut self, ours: bool, now: Timestamp) {
+        if ours {
+            return self.out.log(Note::Resuming(self.saved.parking.attempt()));
+        }
+        self.out.log(Note::ClaimedElsewhere);
+        self.delivering.current = None;
+        self.tell_park(Event::Delivery(Outcome::Delivered), now);
+    }
+
+    pub(super) fn deliver(&mut self, facts: Option<&Facts>, now: Timestamp) {
+        let may_step = !self.awaits_wake(now) && self.process.as_ref().is_some_and(|process| process.closing.is_none());
+        let Some((delivery, facts)) = self.delivering.current.as_ref().filter(|it| it.probed && may_step).zip(facts)
+        else {
+            return;
+        };
+        let purpose = delivery.purpose.clone();
+        if let Purpose::Resume(resume, _) = &purpose {
+            // However long the resume has been held up, the work must be where it was when its first key goes.
+            if let Some(change) = self.change_of_place(facts).filter(|_| !resume.urgent && !self.delivery_has_begun()) {
+                return self.tell_park(Event::Obstacle(change.and(Reason::ResumeAnyway(self.name()))), now);
+            }
+            if let Some(delivery) = self.delivering.current.as_mut().filter(|delivery| !delivery.claimed) {
+                delivery.claimed = true;
+                return self.out.push(Effect::Claim(resume.clone()));
+            }
+        }
+        let had_begun = self.delivery_has_begun();
+        let progress = self.step(&purpose, facts.access, now);
+        if self.prompting().is_some() && !had_begun && self.delivery_has_begun() {
+            self.calls.last_turn = LastTurn::prompting(now);
+        }
+        match (progress, purpose) {
+            (Progress::NotYet(at), _) => self.out.set(Timer::Delivery, at),
+            (Progress::Blocked(reason), Purpose::Resume(..)) => {
+                self.out.set(Timer::Delivery, after(now, RETRY_BLOCKED));
+                self.tell_park(Event::Delivery(Outcome::NotYet(reason)), now);
+            }
+            (Progress::Blocked(reason), purpose) => self.delivery_ended(&purpose, Some(reason.into()), now),
+            (Progress::Impossible(fault), purpose) => self.delivery_ended(&purpose, Some(fault), now),
+            (Progress::Delivered, purpose) => self.delivery_ended(&purpose, None, now),
+        }
+    }
+
+    fn step(&mut self, purpose: &Purpose, access: Access, now: Timestamp) -> Progress {
+        let method = self.agent().map(|agent| agent.method);
+        let Delivering { by_keys, by_command, wake, .. } = &mut self.delivering;
+        let step = &mut Step { view: &mut self.view, access, wake, out: &mut self.out, now };
+        let has_transcript = self.saved.conversation.as_ref().is_some_and(|it| it.transcript.is_some());
+        let between_runs = self.process.as_ref().is_some_and(|process| process.between_runs.is_some());
+        match (method, purpose) {
+            (Some(Method::Keys), _) => by_keys.step(purpose, self.rules.settings.quiet_after_typing.0, step),
+            (Some(Method::Command { prompts: false, .. }), Purpose::Prompt(..)) => {
+                Progress::impossible(Reason::NoAnswers)
+            }
+            (Some(Method::Command { .. }), _) => by_command.step(purpose, has_transcript, step),
+            (_, Purpose::Resume(..)) if !between_runs => Progress::NotYet(None),
+            (_, Purpose::Resume(_, text)) => {
+                self.process.iter_mut().for_each(|process| process.between_runs = None);
+                self.out.push(Effect::Process(ProcessEffect::Relaunch(text.clone())));
+                Progress::Delivered
+            }
+            _ => Progress::Delivered,
+        }
+    }
+
+    fn delivery_ended(&mut self, purpose: &Purpose, mut fault: Option<Fault>, now: Timestamp) {
+        self.delivering.current = None;
+        let left = fault.as_ref().and_then(|_| self.delivering.by_keys.abandon(&mut self.view));
+        if let Some((fault, left)) = fault.as_mut().zip(left.clone()) {
+            fault.reason = fault.reason.clone().and(left);
+        }
+        match purpose {
+            Purpose::Resume(..) => {
+                self.delivering.has_resumed |= fault.is_none();
+                let outcome = fault.map(|fault| Outcome::Impossible(self.keep_on_this_machine(fault)));
+                self.tell_park(Event::Delivery(outcome.unwrap_or(Outcome::Delivered)), now);
+            }
+            Purpose::SilenceClient => self.settle_cancels(fault.map(|fault| fault.reason)),
+            &Purpose::Prompt(caller, _) => {
+                let last_turn = &mut self.calls.last_turn;
+                last_turn.unconfirmed = last_turn.unconfirmed.and(Some(now)).filter(|_| fault.is_none());
+                match self.calls.queue.iter_mut().find(|call| call.caller == caller) {
+                    Some(call) => {
+                        call.outcome =
+                            Some(fault.map_or(Offer::Sent, |fault| Offer::Refused(Refusal::Undeliverable(fault))))
+                    }
+                    // Nobody else is left to hear of it.
+                    None => self.notices.extend(left.map(Notice::Warning)),
+                }
+            }
+        }
+    }
+
+    fn change_of_place(&self, facts: &Facts) -> Option<Reason> {
+        let is_recorded = self.saved.park().is_some_and(|park| park.stop.id.is_some());
+        let moved = self.saved.place.as_ref()?.change(facts.place.as_ref());
+        moved.or((is_recorded && facts.transcript_gone).then_some(Reason::TranscriptGone))
+    }
+
+    /// Only the wake can resume an adopted agent. True while one may yet call; after that the user is told.
+    fn awaits_wake(&mut self, now: Timestamp) -> bool {
+        let lacks_wake = self.saved.role == Role::Adopted && self.delivering.wake.is_none();
+        let Some(Process { agent: Some(agent), since, .. }) = self.process.as_ref().filter(|_| lacks_wake) else {
+            return false;
+        };
+        let is_due = |park: &&Park| matches!(park.phase, Phase::Waiting | Phase::Delivering) && !self.view.client_waits;
+        let stopped = self.saved.park().filter(is_due).map(|park| park.stop.at.max(*since));
+        let may_call =
+            self.saved.park().is_some() && self.out.waits(Timer::Wake, stopped.unwrap_or(*since), WAKE_CALLS, now);
+        if stopped.is_some() && !may_call {
+            self.tell_park(Event::Obstacle(Reason::AdoptedWithoutWake(agent.name.clone())), now);
+        }
+        may_call
+    }
+}

@@ -1,0 +1,140 @@
+//! The one way into a session: take an input, do whatever is due, and say what the host must do.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Closing, Session};
+use crate::delivery::step::Purpose;
+use crate::effect::{Effect, Effects, Probe, Timer};
+use crate::event::Event;
+use crate::input::{Facts, Input};
+use crate::notice::Notice;
+use crate::parking::park::Phase;
+use crate::request::Origin;
+use crate::time::after;
+
+/// How soon a record that could not be saved is tried again. Nothing reports that a disk has room.
+const SAVE_AGAIN: SignedDuration = SignedDuration::from_secs(5);
+/// The machine is kept awake for a resume that is no further off.
+const NEAR: SignedDuration = SignedDuration::from_hours(6);
+
+impl Session {
+    pub fn handle(&mut self, input: Input, now: Timestamp) -> Effects {
+        let mut probed = None;
+        match input {
+            Input::Started { program, history } => self.started(program, history, now),
+            Input::Seen(seen) => self.see(seen, now),
+            Input::Typed(keys, at) => self.typed(&keys, at),
+            Input::UserActive(at) => self.user_was_active(at, now),
+            Input::Output(output) => {
+                let Some(shell) = &mut self.calls.shell else { return Vec::new() };
+                // Most output changes nothing, and a flood of it must stay cheap.
+                if output.into_iter().filter_map(|piece| shell.output(piece, now).then_some(())).count() == 0 {
+                    return Vec::new();
+                }
+            }
+            Input::Attached(attached) => self.saved.attached = attached,
+            Input::Rules(rules) => self.change_rules(*rules, now),
+            Input::BadSettings(fault) => {
+                let reason = self.keep_on_this_machine(fault);
+                self.notices.push(Notice::Warning(reason));
+            }
+            Input::Storage(failure) => {
+                self.storage_failing = failure.is_some();
+                self.notices.extend(failure.map(Notice::Warning));
+            }
+            Input::Request(caller, origin, request) => self.request(caller, origin, request, now),
+            Input::Wake(caller) => self.hold_wake(Some((caller, now))),
+            Input::CallerGone(caller) => {
+                self.delivering.wake.take_if(|&mut (wake, _)| wake == caller);
+                self.drop_calls_of(caller);
+            }
+            Input::Signalled(signal) => self.close(Closing::Signalled(signal), now),
+            Input::Exited { code, seen } => self.exited(code, seen, now),
+            Input::Reconcile => self.reconcile(now),
+            Input::Probed { facts, seen } => {
+                self.see(seen, now);
+                probed = Some(facts);
+            }
+            Input::Claimed { ours } => self.claimed(ours, now),
+            Input::Slot(slot) => self.tell_park(Event::Slot(slot), now),
+            Input::Located(place) => self.saved.place = Some(place),
+            Input::Ran { run, fault } => self.delivering.by_command.ran(run, fault),
+            Input::Examined { seen, open_elsewhere } => self.examined(seen, open_elsewhere, now),
+            Input::RevivalChecked { place, obstacle } => self.revival_checked(place.as_ref(), obstacle, now),
+            Input::RevivalFailed(fault) => self.not_revived(fault, now),
+        }
+        self.advance(probed.as_ref(), now);
+        self.effects(probed.is_some(), now)
+    }
+
+    /// Whether the machine should be kept from sleeping, power allowing.
+    pub fn wants_to_stay_awake(&self, now: Timestamp) -> bool {
+        self.stay_awake_from().is_some_and(|from| from <= now)
+    }
+
+    fn stay_awake_from(&self) -> Option<Timestamp> {
+        self.saved.resumes_at.filter(|_| self.rules.settings.keep_awake).map(|at| after(at, -NEAR))
+    }
+
+    /// Every rule looks at how things are now, and sets its timer anew. So none depends on being called on time.
+    fn advance(&mut self, facts: Option<&Facts>, now: Timestamp) {
+        self.out.timers.clear();
+        if self.process.is_some() {
+            self.tell_park(Event::Tick, now);
+            self.tend_process(now);
+        }
+        if self.process.is_some() {
+            self.deliver(facts, now);
+            self.serve_calls(facts, now);
+            self.mind_question(now);
+        }
+        self.update_state(now);
+        self.out.set(Timer::Park, self.saved.parking.deadline(&self.rules, now));
+        self.out.set(Timer::StayAwake, self.stay_awake_from().filter(|&from| from > now));
+        self.out.set(Timer::Save, self.storage_failing.then(|| after(now, SAVE_AGAIN)));
+    }
+
+    /// A key goes first, since it is safe only as of the probe. All else waits until what it rests on is saved.
+    fn effects(&mut self, was_probed: bool, now: Timestamp) -> Effects {
+        let mut effects: Effects =
+            self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Press(_))).collect();
+        if let Some(question) = self.question_about_park() {
+            effects.push(question);
+            return effects;
+        }
+        if self.storage_failing || self.last_saved.as_ref() != Some(&self.saved) {
+            effects.push(Effect::Save(self.last_saved.insert(self.saved.clone()).clone().into()));
+        }
+        for mut notice in std::mem::take(&mut self.notices) {
+            if let Notice::Parked { resumes_at, .. } = &mut notice {
+                // The slot has been claimed since.
+                *resumes_at = self.saved.parking.resumes_at(&self.rules, now).unwrap_or(*resumes_at);
+            }
+            effects.push(Effect::Notify(notice));
+        }
+        effects.append(&mut self.out.effects);
+        effects.extend(self.probe(was_probed).map(Effect::Probe));
+        effects
+    }
+
+    /// What a new park needs before it is saved and announced.
+    fn question_about_park(&mut self) -> Option<Effect> {
+        let is_unplaced = self.saved.place.is_none() && self.phase().is_some_and(|phase| *phase != Phase::Arrived);
+        let folder = || self.saved.conversation.as_ref()?.cwd.clone();
+        self.slot_wanted.take().map(Effect::ClaimSlot).or_else(|| is_unplaced.then(|| Effect::Locate(folder())))
+    }
+
+    fn probe(&mut self, was_probed: bool) -> Option<Probe> {
+        let delivery = self.delivering.current.as_mut();
+        let workspace = delivery.as_ref().is_some_and(|delivery| matches!(delivery.purpose, Purpose::Resume(..)));
+        let for_delivery =
+            delivery.is_some_and(|delivery| !std::mem::replace(&mut delivery.probed, true) || !was_probed);
+        let has_text = self.calls.queue.iter().any(|call| call.unsent_text().is_some());
+        let for_calls = !self.calls.arriving.is_empty() || has_text && self.calls.shell.is_some() && !was_probed;
+        (for_delivery || for_calls).then(|| Probe {
+            workspace,
+            foreground: self.calls.shell.as_ref().is_some_and(|shell| !shell.at_prompt()),
+            callers: self.calls.arriving.iter().any(|call| matches!(call.origin, Origin::Session(_))),
+        })
+    }
+}

@@ -1,0 +1,205 @@
+//! The program's start and end: when it is closed or started again, and what its exit means.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Closing, Delivering, Process, Session};
+use crate::calls::shell::Shell;
+use crate::delivery::by_command::ByCommand;
+use crate::delivery::by_keys::ByKeys;
+use crate::effect::{Effect, ProcessEffect, Timer};
+use crate::event::Event;
+use crate::input::{Method, Program, Signal};
+use crate::journal::Note;
+use crate::notice::{Ending, Notice};
+use crate::parking::park::Phase;
+use crate::reason::Reason;
+use crate::request::Done;
+use crate::saved::{Exit, Role};
+use crate::seen::{Activity, Seen};
+use crate::state::State;
+use crate::time::{after, within};
+use crate::view::{AgentView, Turn};
+
+/// A clean exit this soon after a keypress is the user's own doing.
+const QUIT_FOLLOWS_KEY: SignedDuration = SignedDuration::from_secs(10);
+/// How long a program has to end by itself once its terminal has hung up.
+const EXIT_GRACE: SignedDuration = SignedDuration::from_secs(5);
+/// An answer that is in the transcript already has been seen to be one after this long.
+const CAUGHT_UP: SignedDuration = SignedDuration::from_secs(1);
+
+impl Session {
+    pub(super) fn started(&mut self, program: Program, history: Vec<Seen>, now: Timestamp) {
+        let reopened = self.saved.role == Role::Supervised && self.saved.conversation.is_some();
+        let (process, started) = (self.process.get_or_insert_default(), self.saved.started);
+        (process.since, process.reopened, process.closing, self.last_saved) = (now, reopened, None, None);
+        let agent = match program {
+            Program::Agent(agent) => process.agent.insert(agent),
+            Program::Other { marks } => return self.calls.shell = Some(Shell::new(marks, now)),
+        };
+        let warm_up = if let Method::Command { warm_up, .. } = agent.method { Some(warm_up) } else { None };
+        self.delivering = Delivering {
+            by_keys: ByKeys::new(agent.title, started),
+            by_command: ByCommand::new(after(started, warm_up.filter(|_| reopened).unwrap_or_default())),
+            cancelling: std::mem::take(&mut self.delivering.cancelling),
+            ..Delivering::default()
+        };
+        self.settle_cancels(None);
+        self.view = AgentView::default();
+        // A headless run's next process is its resume.
+        if self.saved.role != Role::Headless {
+            self.tell_park(Event::Restarted, now);
+        }
+        self.see(history, now);
+        if reopened {
+            // Whatever turn the last process left open died with it.
+            self.view.turn = Turn::Closed;
+        }
+    }
+
+    pub(super) fn close(&mut self, why: Closing, now: Timestamp) {
+        let Some(process) = &mut self.process else { return };
+        let before = process.closing.map(|(before, _)| before);
+        let signal = match (self.saved.role, why) {
+            // Asked twice, it insists.
+            (Role::Headless, _) if before.is_some() => Signal::Kill,
+            (Role::Headless, Closing::Signalled(signal)) => signal,
+            (Role::Headless, _) => Signal::Terminate,
+            _ if why == Closing::Stop || before.is_none_or(|before| before == Closing::Restart) => Signal::HangUp,
+            _ => return,
+        };
+        process.closing = Some((why, now));
+        self.out.push(Effect::Process(ProcessEffect::Signal(signal)));
+    }
+
+    pub(super) fn tend_process(&mut self, now: Timestamp) {
+        let Some(Process { closing, between_runs, reopened, since, .. }) = self.process else { return };
+        let waits_to_resume = matches!(self.phase(), Some(Phase::Waiting | Phase::Delivering));
+        match (self.saved.role, closing) {
+            _ if between_runs.is_some_and(|code| code == 0 || closing.is_some() || !waits_to_resume) => {
+                self.finish(between_runs, now);
+            }
+            (Role::Supervised, Some((_, since))) if !self.out.waits(Timer::Kill, since, EXIT_GRACE, now) => {
+                self.out.push(Effect::Process(ProcessEffect::Signal(Signal::Kill)));
+            }
+            (Role::Supervised, None) => {
+                let is_inherited = reopened && !self.delivering.has_resumed && self.phase() == Some(&Phase::Arrived);
+                if is_inherited && !self.out.waits(Timer::Transcript, since, CAUGHT_UP, now) {
+                    self.tell_park(Event::Forget(Ending::DiedUnanswered), now);
+                }
+                if reopened {
+                    self.restart_if_stuck(now);
+                }
+                self.linger(now);
+            }
+            _ => {}
+        }
+    }
+
+    /// A client that is reopened before the reset opens its limit menu again. Only the process that met the stop may be
+    /// sent an Esc, since any other dialog looks the same, so this one is started once more when the reset has passed.
+    fn restart_if_stuck(&mut self, now: Timestamp) {
+        let is_untouched = self.view.typed < self.saved.started;
+        let reset =
+            self.saved.park().filter(|park| is_untouched && park.is_pending()).and_then(|it| it.stop.cause.reset);
+        match reset.map(|reset| reset.at) {
+            Some(reset) if reset > now => self.out.set(Timer::Restart, reset),
+            Some(reset) if self.saved.started < reset && self.view.activity.is_dialog() => {
+                self.out.log(Note::Restarting);
+                self.close(Closing::Restart, now);
+                self.out.set(Timer::Kill, after(now, EXIT_GRACE));
+            }
+            _ => {}
+        }
+    }
+
+    /// Closes an agent that nobody has used for `linger`.
+    fn linger(&mut self, now: Timestamp) {
+        let is_unused = !self.saved.attached
+            && self.is_watching()
+            && self.view.activity != Activity::Background
+            && matches!(self.state(now).0, State::Idle | State::NeedsHuman | State::GaveUp);
+        let Some(process) = self.process.as_mut().filter(|process| process.agent.is_some()) else { return };
+        process.unused_since = is_unused.then(|| process.unused_since.unwrap_or(now));
+        let linger = self.rules.settings.linger;
+        match process.unused_since.map(|since| after(since, linger.0)) {
+            Some(end) if end <= now => {
+                self.out.log(Note::Lingered(linger));
+                self.close(Closing::Lingered, now);
+                self.out.set(Timer::Kill, after(now, EXIT_GRACE));
+            }
+            end => self.out.set(Timer::Linger, end),
+        }
+    }
+
+    pub(super) fn exited(&mut self, code: Option<u8>, seen: Vec<Seen>, now: Timestamp) {
+        self.see(seen, now);
+        let Some(process) = &mut self.process else { return };
+        // If it cannot be started again, this is called once more.
+        if matches!(process.closing, Some((Closing::Restart, _))) && std::mem::take(&mut process.reopened) {
+            (process.closing, self.saved.started) = (Some((Closing::Restart, now)), now);
+            self.out.push(Effect::Process(ProcessEffect::Restart));
+        } else if self.saved.role == Role::Headless {
+            process.between_runs = code;
+        } else {
+            self.finish(code, now);
+        }
+    }
+
+    /// Whether the agent, now that it is gone, has left work half done that no park accounts for.
+    pub(super) fn died_mid_turn(&self) -> bool {
+        let is_unaccounted = matches!(self.phase(), None | Some(Phase::Arrived | Phase::Cancelled));
+        is_unaccounted && self.saved.conversation.is_some() && self.is_watching() && self.view.in_turn()
+    }
+
+    /// The record stays if it is parked, needs the user, or tells of an end that nobody saw.
+    fn finish(&mut self, mut code: Option<u8>, now: Timestamp) {
+        let Some(Process { closing, stopping, .. }) = self.process.take() else { return };
+        let closing = closing.map(|(why, _)| why);
+        let quit = match (self.saved.role, closing) {
+            (Role::Headless, Some(Closing::Signalled(signal))) => signal == Signal::Interrupt || !stopping.is_empty(),
+            (Role::Supervised, None) => code == Some(0) && within(self.view.typed, QUIT_FOLLOWS_KEY, now),
+            (_, Some(Closing::Signalled(_) | Closing::Restart)) => false,
+            // An adopted agent's crash cannot be told from a quit, and one that the user closed must stay closed.
+            _ => true,
+        };
+        if self.saved.role == Role::Headless {
+            code = self.finish_run(code, closing, quit, now);
+        }
+        let exit = Reason::Exited(code);
+        self.out.log(Note::Exited(exit.clone()));
+        let mid_turn = !quit && self.died_mid_turn();
+        if quit {
+            self.tell_park(Event::Quit, now);
+        } else if self.saved.is_parked() {
+            self.notices.push(Notice::Warning(Reason::ExitedWhileParked(exit.into())));
+        } else if mid_turn {
+            self.notices.push(Notice::NeedsHuman(Reason::DiedMidTurn(self.name())));
+        }
+        let was_seen = self.saved.attached && !matches!(closing, Some(Closing::Signalled(_)));
+        (self.saved.exit, self.saved.attached) = (Some(Exit { at: now, code, quit, mid_turn }), false);
+        if (was_seen || quit) && closing != Some(Closing::Lingered) && self.saved.without_process().0 == State::Exited {
+            self.out.push(Effect::Forget);
+        }
+        self.delivering.current = None;
+        self.settle_cancels(None);
+        self.hold_wake(None);
+        self.end_calls(code);
+        stopping.into_iter().for_each(|caller| self.out.done(caller, Done::Stopped));
+        self.out.push(Effect::Process(ProcessEffect::End { code, stopped: closing == Some(Closing::Stop) }));
+    }
+
+    /// Gives the exit code for the whole of a headless run.
+    fn finish_run(&mut self, code: Option<u8>, closing: Option<Closing>, quit: bool, now: Timestamp) -> Option<u8> {
+        if code == Some(0) {
+            self.see(vec![Seen::Event(Event::Answered { at: now }), Seen::TurnEnded], now);
+        }
+        if !quit {
+            self.tell_park(Event::Obstacle(Reason::RunSignalled(self.name())), now);
+        }
+        match closing {
+            Some(Closing::Signalled(signal)) => Some(128 + signal as u8),
+            Some(_) => Some(128 + Signal::Terminate as u8),
+            None => code,
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! One session, and every decision about it. [`Session::handle`] is in `handle.rs`, and each further file here holds the
+//! rules for one concern.
+
+mod calls;
+mod delivering;
+mod handle;
+mod lifetime;
+mod orphan;
+mod requests;
+mod state;
+mod watching;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use jiff::Timestamp;
+
+use crate::calls::last_turn::LastTurn;
+use crate::calls::pending::Pending;
+use crate::calls::shell::Shell;
+use crate::delivery::by_command::ByCommand;
+use crate::delivery::by_keys::ByKeys;
+use crate::delivery::step::Purpose;
+use crate::effect::{Effect, Outbox, Timer};
+use crate::input::{AgentProfile, Signal};
+use crate::journal::Note;
+use crate::name::Name;
+use crate::notice::Notice;
+use crate::parking::park::Phase;
+use crate::parking::schedule::Rules;
+use crate::reason::{Fault, Reason};
+use crate::request::CallerId;
+use crate::saved::Saved;
+use crate::view::AgentView;
+
+pub struct Session {
+    saved: Saved,
+    /// What the host was last told to save.
+    last_saved: Option<Saved>,
+    storage_failing: bool,
+    rules: Rules,
+    /// `None` until a process has started, once it has exited, and for an orphan.
+    process: Option<Process>,
+    view: AgentView,
+    /// When the agent began to ask something that the user has not been told of, or when they last typed.
+    asking_since: Option<Timestamp>,
+    delivering: Delivering,
+    /// The latest thing that went wrong outside, for `status` to quote.
+    fault: Option<Fault>,
+    calls: Calls,
+    out: Outbox,
+    /// These wait until what they tell of can be saved.
+    notices: Vec<Notice>,
+    slot_wanted: Option<Timestamp>,
+}
+
+/// The program that is running for the session.
+#[derive(Default)]
+struct Process {
+    /// `None` for a program that is no agent.
+    agent: Option<AgentProfile>,
+    /// When this host took it on.
+    since: Timestamp,
+    /// It has opened a conversation that an earlier process had.
+    reopened: bool,
+    /// Why it is being ended, and since when.
+    closing: Option<(Closing, Timestamp)>,
+    /// Those who wait for that.
+    stopping: Vec<CallerId>,
+    unused_since: Option<Timestamp>,
+    /// The exit code of a headless run, until the next begins.
+    between_runs: Option<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Closing {
+    Stop,
+    Signalled(Signal),
+    /// It has been detached and idle for `linger`.
+    Lingered,
+    Restart,
+}
+
+#[derive(Default)]
+struct Delivering {
+    current: Option<Delivery>,
+    by_keys: ByKeys,
+    by_command: ByCommand,
+    /// A resume has been sent to this very process.
+    has_resumed: bool,
+    /// The wake hook that waits, and since when.
+    wake: Option<(CallerId, Timestamp)>,
+    /// Those who wait to hear that the client's own wait is cancelled too.
+    cancelling: Vec<CallerId>,
+}
+
+struct Delivery {
+    purpose: Purpose,
+    /// It is on disk, and a probe has been asked for since. Only then may it take a step.
+    probed: bool,
+    claimed: bool,
+}
+
+#[derive(Default)]
+struct Calls {
+    /// Calls that have yet to be let in.
+    arriving: Vec<Pending>,
+    /// Calls with text, which take turns.
+    queue: VecDeque<Pending>,
+    waits: Vec<Pending>,
+    /// For a program that is no agent.
+    shell: Option<Shell>,
+    last_turn: LastTurn,
+}
+
+impl Session {
+    pub fn new(saved: Saved, rules: Rules) -> Self {
+        Self {
+            last_saved: Some(saved.clone()),
+            saved,
+            storage_failing: false,
+            rules,
+            process: None,
+            view: AgentView::default(),
+            asking_since: None,
+            delivering: Delivering::default(),
+            fault: None,
+            calls: Calls::default(),
+            out: Outbox::default(),
+            notices: Vec::new(),
+            slot_wanted: None,
+        }
+    }
+
+    pub fn saved(&self) -> &Saved {
+        &self.saved
+    }
+
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    pub fn timers(&self) -> &BTreeMap<Timer, Timestamp> {
+        &self.out.timers
+    }
+
+    /// When to hand in [`Input::Seen`](crate::Input::Seen), even if nothing is new.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        self.timers().values().copied().min()
+    }
+
+    /// Whether the agent's files are to be read at all.
+    pub fn is_watching(&self) -> bool {
+        self.rules.settings.enabled && !self.saved.excluded
+    }
+
+    /// Whether the user's keys must wait, so that they do not land inside a sequence.
+    pub fn holds_keyboard(&self) -> bool {
+        self.delivering.by_keys.holds_keyboard() || self.calls.shell.as_ref().is_some_and(Shell::holds_keyboard)
+    }
+
+    fn agent(&self) -> Option<&AgentProfile> {
+        self.process.as_ref()?.agent.as_ref()
+    }
+
+    fn name(&self) -> Name {
+        self.saved.name.clone()
+    }
+
+    fn phase(&self) -> Option<&Phase> {
+        Some(&self.saved.park()?.phase)
+    }
+
+    /// Logs what was said outside, and gives what a notice may hold.
+    fn keep_on_this_machine(&mut self, fault: Fault) -> Reason {
+        self.out.effects.extend(fault.said.clone().map(|said| Effect::Log(Note::Trouble(said))));
+        self.fault.insert(fault).reason.clone()
+    }
+}

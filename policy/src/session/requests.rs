@@ -1,0 +1,73 @@
+//! What the user's commands do to a session.
+
+use jiff::Timestamp;
+
+use super::{Closing, Session};
+use crate::event::Event;
+use crate::journal::Note;
+use crate::notice::Ending;
+use crate::parking::park::Park;
+use crate::request::{CallerId, Done, Origin, Refusal, Request};
+use crate::saved::Role;
+
+impl Session {
+    pub(super) fn request(&mut self, caller: CallerId, origin: Origin, request: Request, now: Timestamp) {
+        let (name, role) = (self.name(), self.saved.role);
+        match request {
+            _ if self.process.is_none() => self.request_of_orphan(caller, &request, now),
+            Request::Resume => self.resume(caller, now),
+            Request::Cancel => self.cancel(caller, now),
+            Request::Exclude(excluded) => {
+                self.saved.excluded = excluded;
+                self.out.log(Note::Asked(if excluded { "exclude-self" } else { "exclude-self --undo" }));
+                if excluded {
+                    self.stop_watching(Ending::Excluded, now);
+                }
+                self.out.done(caller, if excluded { Done::Excluded } else { Done::Included });
+            }
+            Request::Stop if role == Role::Adopted => self.out.refuse(caller, Refusal::Adopted(name)),
+            Request::Stop => {
+                self.out.log(Note::Asked("stop"));
+                self.process.iter_mut().for_each(|process| process.stopping.push(caller));
+                self.close(Closing::Stop, now);
+            }
+            Request::Release if role == Role::Adopted => {
+                self.out.done(caller, Done::Excluded);
+                self.exited(None, Vec::new(), now);
+            }
+            Request::AllowPrompts(allowed) if role == Role::Supervised => {
+                self.saved.allow_prompts = allowed;
+                self.out.log(Note::Asked(if allowed { "allow-prompts" } else { "allow-prompts --off" }));
+                let done = match (allowed, self.rules.settings.allow_prompts) {
+                    (true, _) => Done::TakesPrompts,
+                    (false, true) => Done::StillTakesPrompts,
+                    (false, false) => Done::TakesNoPrompts,
+                };
+                self.out.done(caller, done);
+            }
+            Request::Call(call) if role == Role::Supervised => self.take_call(caller, origin, call, now),
+            _ => self.out.refuse(caller, Refusal::NoTerminal(name)),
+        }
+    }
+
+    fn resume(&mut self, caller: CallerId, now: Timestamp) {
+        match self.saved.park().map(Park::resume_went_out) {
+            _ if !self.rules.settings.enabled => self.out.refuse(caller, Refusal::SwitchedOff),
+            None => self.out.refuse(caller, Refusal::NotStopped(self.name())),
+            Some(true) => self.out.done(caller, Done::ResumingAlready),
+            Some(false) => {
+                self.out.log(Note::Asked("resume"));
+                self.out.done(caller, Done::Resumes);
+                self.tell_park(Event::ResumeNow, now);
+            }
+        }
+    }
+
+    fn cancel(&mut self, caller: CallerId, now: Timestamp) {
+        let Some(went_out) = self.saved.park().map(Park::resume_went_out) else {
+            return self.out.done(caller, Done::NothingToCancel);
+        };
+        self.tell_park(Event::Cancel, now);
+        if went_out { self.out.done(caller, Done::CancelledLate) } else { self.delivering.cancelling.push(caller) }
+    }
+}

@@ -1,0 +1,102 @@
+//! Takes in what the agent and the user do, and changes to the settings.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Session;
+use crate::effect::Timer;
+use crate::event::{Author, Event};
+use crate::journal::Note;
+use crate::notice::{Ending, Notice};
+use crate::parking::schedule::Rules;
+use crate::reason::Reason;
+use crate::seen::Seen;
+use crate::state::State;
+use crate::time::within;
+use crate::view::keys::Keypress;
+
+/// How long a question may wait before the user hears of it.
+const UNANSWERED: SignedDuration = SignedDuration::from_mins(2);
+
+impl Session {
+    pub(super) fn see(&mut self, seen: Vec<Seen>, now: Timestamp) {
+        for seen in seen {
+            self.view.observe(&seen, now);
+            self.delivering.by_keys.observe(&seen);
+            self.calls.last_turn.observe(&seen);
+            if let Some(process) = &mut self.process {
+                process.unused_since = None;
+            }
+            match seen {
+                Seen::Event(event) => self.take_event(event, now),
+                Seen::Activity(activity) => self.asking_since = activity.is_dialog().then_some(now),
+                Seen::Conversation(conversation) => self.saved.conversation = Some(conversation),
+                Seen::Notice(reason) => self.notices.push(Notice::Warning(reason)),
+                Seen::Remark(remark) => self.out.log(Note::Trouble(remark)),
+                _ => {}
+            }
+        }
+    }
+
+    fn take_event(&mut self, event: Event, now: Timestamp) {
+        self.tell_park(event.clone(), now);
+        match event {
+            // The next stop may be read along with this prompt, and have another place than the last.
+            Event::Prompted { at, by: Author::User | Author::Unpark } if at >= self.saved.started => {
+                self.saved.place.take_if(|_| self.process.is_some());
+            }
+            Event::Answered { at }
+                if self.phase().is_none() && self.delivering.wake.is_some_and(|wake| wake.1 < at) =>
+            {
+                self.hold_wake(None);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn typed(&mut self, keys: &[Keypress], now: Timestamp) {
+        for &key in keys {
+            self.view.user_typed(key, now);
+            self.calls.shell.iter_mut().for_each(|shell| shell.typed(key, now));
+        }
+        self.delivering.by_keys.box_was_touched();
+        self.asking_since = self.asking_since.and(Some(now));
+        self.tell_park(Event::Typed, now);
+    }
+
+    pub(super) fn user_was_active(&mut self, at: Timestamp, now: Timestamp) {
+        let is_new = std::mem::replace(&mut self.view.typed, at) != at;
+        if is_new && within(at, self.rules.settings.quiet_after_typing.0, now) {
+            self.tell_park(Event::Typed, now);
+        }
+    }
+
+    pub(super) fn mind_question(&mut self, now: Timestamp) {
+        let overdue = self.asking_since.take_if(|&mut since| !self.out.waits(Timer::Question, since, UNANSWERED, now));
+        if overdue.is_some() && self.state(now).0 == State::Blocked {
+            self.notices.push(Notice::Unanswered);
+        }
+    }
+
+    pub(super) fn change_rules(&mut self, rules: Rules, now: Timestamp) {
+        if rules.paused_until != self.rules.paused_until && self.saved.is_parked() {
+            self.out.log(Note::Asked(if rules.paused_until.is_some() { "pause" } else { "pause --off" }));
+        }
+        // One that was reopened while unpark was off keeps its park.
+        let switched_off = self.is_watching() && !rules.settings.enabled;
+        self.rules = rules;
+        if switched_off {
+            self.stop_watching(Ending::SwitchedOff, now);
+        }
+    }
+
+    pub(super) fn stop_watching(&mut self, why: Ending, now: Timestamp) {
+        let unsilenced = self.view.client_waits && !self.delivering.cancelling.is_empty();
+        let title = self.agent().map(|agent| agent.title).filter(|_| unsilenced);
+        self.settle_cancels(
+            title.map(|title| Reason::ClientStillWaits(title.into(), Reason::from(why.words()).into())),
+        );
+        self.tell_park(Event::Forget(why), now);
+        self.abandon_delivery();
+        self.asking_since = None;
+    }
+}

@@ -1,0 +1,101 @@
+//! The one picture of the agent that every rule goes by.
+
+pub(crate) mod input_box;
+pub(crate) mod keys;
+
+use jiff::Timestamp;
+
+use self::input_box::InputBox;
+use self::keys::Keypress;
+use crate::event::{Author, Event, Stop};
+use crate::seen::{Activity, ClientWait, Seen};
+
+/// The main thread's turn, by the transcript.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Turn {
+    #[default]
+    Closed,
+    Open,
+    InTool,
+    /// The model has had its last word. An old client writes no record for the end.
+    Answered,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct AgentView {
+    pub activity: Activity,
+    /// An agent that dies reports nothing more, and this is what it was doing.
+    last_reported: Activity,
+    pub turn: Turn,
+    /// The time of the latest prompt or answer.
+    went_on: Timestamp,
+    /// The last turn was interrupted.
+    pub interrupted: bool,
+    /// The client's own wait for the reset is armed.
+    pub client_waits: bool,
+    pub input: InputBox,
+    /// When anything was last seen, and when the user last pressed a key.
+    pub changed: Timestamp,
+    pub typed: Timestamp,
+}
+
+impl AgentView {
+    /// The status has the last word on a turn that is over, since not every way to end one leaves a record.
+    pub fn in_turn(&self) -> bool {
+        match self.last_reported {
+            Activity::Idle | Activity::Background => false,
+            Activity::Unreported => self.awaits_records(),
+            _ => self.turn != Turn::Closed,
+        }
+    }
+
+    /// Whether the transcript has yet to show how the last turn ended.
+    pub fn awaits_records(&self) -> bool {
+        matches!(self.turn, Turn::Open | Turn::InTool)
+    }
+
+    pub fn observe(&mut self, seen: &Seen, now: Timestamp) {
+        self.changed = now;
+        match *seen {
+            Seen::Activity(activity) => {
+                self.input.status_changed(self.activity, activity, now);
+                self.activity = activity;
+                if activity != Activity::Unknown {
+                    self.last_reported = activity;
+                }
+            }
+            Seen::Event(Event::Prompted { at, by }) => {
+                (self.turn, self.went_on, self.interrupted) = (Turn::Open, at, false);
+                self.client_waits &= matches!(by, Author::Unpark | Author::Background);
+                if matches!(by, Author::User | Author::Unpark) {
+                    self.input.recorded(at, by == Author::Unpark, false);
+                }
+            }
+            Seen::Text(_) | Seen::ToolReturned => self.turn = Turn::Open,
+            Seen::ToolCalled => self.turn = Turn::InTool,
+            Seen::Event(Event::Answered { at }) => {
+                (self.turn, self.went_on) = (if self.turn == Turn::Open { Turn::Answered } else { self.turn }, at)
+            }
+            Seen::Event(Event::Stopped(Stop { subagent: true, .. })) => {}
+            // A marker is reported last, whenever it was written.
+            Seen::Event(Event::Stopped(Stop { id: None, at, .. }))
+                if at < self.went_on || self.turn == Turn::InTool => {}
+            Seen::TurnEnded => self.turn = Turn::Closed,
+            Seen::Event(Event::Stopped(_)) => (self.turn, self.interrupted) = (Turn::Closed, false),
+            Seen::Event(Event::Interrupted { .. }) => (self.turn, self.interrupted) = (Turn::Closed, true),
+            Seen::Event(Event::NewConversation) => {
+                (self.turn, self.interrupted, self.client_waits) = (Turn::Closed, false, false)
+            }
+            Seen::Event(Event::ClientWaitCancelled { .. }) => self.client_waits = false,
+            Seen::ClientWait(wait) => self.client_waits = wait == ClientWait::Armed,
+            Seen::Queued { at } => self.input.recorded(at, false, true),
+            Seen::Rebound(rebound) => self.input.rebind(rebound),
+            _ => {}
+        }
+    }
+
+    pub fn user_typed(&mut self, key: Keypress, now: Timestamp) {
+        self.typed = now;
+        self.input.typed(key, self.activity, now);
+    }
+}

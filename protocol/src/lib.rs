@@ -1,0 +1,9 @@
+//! What unpark's processes say to each other, and the one status that every view shows. Internal to unpark.
+
+mod frames;
+mod messages;
+mod status;
+
+pub use frames::{Frame, Frames, decode, encode};
+pub use messages::{BadHello, FromWindow, Hello, Opening, PROTOCOL, Reply, VERSION, read_hello};
+pub use status::{Pane, SessionStatus};

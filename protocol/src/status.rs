@@ -1,0 +1,56 @@
+//! A session as every view shows it: the table, the line, the title, JSON and MCP.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use unpark_policy::{Name, State};
+
+/// A tmux pane. Its id means nothing without its server's socket.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pane {
+    pub socket: PathBuf,
+    pub id: String,
+}
+
+impl Pane {
+    /// From the values of `TMUX` and `TMUX_PANE`.
+    pub fn from_variables(get: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        Some(Self { socket: get("TMUX")?.rsplitn(3, ',').last()?.into(), id: get("TMUX_PANE")? })
+    }
+
+    pub fn current() -> Option<Self> {
+        Self::from_variables(|name| std::env::var(name).ok())
+    }
+}
+
+// The schema says `i64`, since MCP clients warn about the formats of unsigned numbers.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct SessionStatus {
+    #[schemars(with = "String")]
+    pub name: Name,
+    pub agent: Option<String>,
+    pub state: State,
+    pub reason: Option<String>,
+    pub cwd: PathBuf,
+    #[schemars(with = "Option<i64>")]
+    pub pid: Option<u32>,
+    #[schemars(with = "Option<i64>")]
+    pub supervisor_pid: Option<u32>,
+    pub session_id: Option<String>,
+    pub attached: bool,
+    pub supervised: bool,
+    pub config_dir: Option<PathBuf>,
+    #[schemars(with = "Option<String>")]
+    pub resets_at: Option<Timestamp>,
+    #[schemars(with = "Option<String>")]
+    pub resumes_at: Option<Timestamp>,
+    #[schemars(with = "Option<i64>")]
+    pub attempt: Option<u32>,
+    /// The resume is due, and waits for something that only the user can clear.
+    #[serde(skip)]
+    pub delayed: bool,
+    #[serde(skip)]
+    pub pane: Option<Pane>,
+}

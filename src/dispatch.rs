@@ -1,0 +1,71 @@
+//! From a parsed command line to its command.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use unpark_drill::Target;
+use unpark_policy::Verb;
+use unpark_watcher::programs::own_path;
+
+use crate::cli::{Command, DrillAgent, Passed};
+use crate::commands::run::{self, Run};
+use crate::commands::{
+    attach, audit, config, control, doctor, explain, hook, log, manual, mcp, pause, reconcile, shell, status, steer,
+    timer, uninstall,
+};
+use crate::common::exit_status;
+
+pub fn dispatch(command: Command) -> Result<ExitCode> {
+    let done = |()| ExitCode::SUCCESS;
+    match command {
+        Command::Claude(passed) => run_agent("claude", passed),
+        Command::Codex(passed) => run_agent("codex", passed),
+        Command::Run(options) => run::run(options),
+        Command::Attach { name } => attach::run(name.as_deref()),
+        Command::Status(options) => status::run(options).map(done),
+        Command::Log(options) => log::run(&options).map(done),
+        Command::Explain(options) => explain::run(&options).map(done),
+        Command::Doctor(options) => doctor::run(&options),
+        Command::Config => config::run(),
+        Command::Resume(which) => steer::resume(&which),
+        Command::Cancel(which) => steer::cancel(&which),
+        Command::Stop(which) => steer::stop(&which),
+        Command::Pause { until, off } => pause::run(until, off).map(done),
+        Command::Reconcile { dry_run } => reconcile::run(dry_run),
+        Command::ExcludeSelf { undo } => reconcile::exclude_self(undo).map(done),
+        Command::Audit(options) => audit::run(options),
+        Command::Prompt { name, text, calling } => {
+            control::run(Some(&name), Verb::Prompt(control::text(text)?), &calling)
+        }
+        Command::Send { name, text, calling, .. } => control::run(
+            Some(&name),
+            text.map(control::text).transpose()?.map_or(Verb::Interrupt, Verb::Send),
+            &calling,
+        ),
+        Command::Wait { name, states, calling } => control::run(name.as_deref(), Verb::Wait(states), &calling),
+        Command::Read { name, calling } => control::run(name.as_deref(), Verb::Read, &calling),
+        Command::AllowPrompts { name, off } => control::allow_prompts(name.as_deref(), off).map(done),
+        Command::Mcp => mcp::run().map(done),
+        Command::Uninstall { purge } => uninstall::run(purge),
+        Command::Completions { shell } => manual::completions(shell).map(done),
+        Command::Man { dir } => manual::man(&dir).map(done),
+        Command::Drill { agent, client } => {
+            let target = match agent {
+                None => Target::StandIn,
+                Some(DrillAgent::Claude) => Target::Claude { client },
+                Some(DrillAgent::Codex) => Target::Codex { client },
+            };
+            unpark_drill::run(&own_path()?, target).map(exit_status)
+        }
+        Command::InstallHook { dir, no_wake } => hook::install(dir, no_wake).map(done),
+        Command::UninstallHook { dir } => hook::uninstall(dir).map(done),
+        Command::InstallShell(options) => shell::install(&options).map(done),
+        Command::UninstallShell(options) => shell::uninstall(&options).map(done),
+        Command::InstallTimer => timer::install().map(done),
+        Command::UninstallTimer => timer::uninstall().map(done),
+    }
+}
+
+fn run_agent(program: &str, passed: Passed) -> Result<ExitCode> {
+    run::run(Run { command: [program.into()].into_iter().chain(passed.arguments).collect(), ..Run::default() })
+}

@@ -1,0 +1,56 @@
+//! What unpark did and why, a line of JSON each. It holds no conversation text.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use unpark_policy::{Logged, Name};
+
+use crate::folder::{Store, append_to};
+
+const ROTATE_AT: u64 = 2 << 20;
+const OLD_FILES: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JournalEntry {
+    pub at: Timestamp,
+    pub session: String,
+    pub event: Logged,
+    pub detail: String,
+}
+
+impl Store {
+    /// The journal's files, oldest first. The last is the one being written.
+    pub fn journal_files(&self) -> Vec<PathBuf> {
+        let old = (1..=OLD_FILES).rev().map(|age| self.root.join(format!("journal.{age}.jsonl")));
+        old.chain([self.journal_file()]).collect()
+    }
+
+    fn journal_file(&self) -> PathBuf {
+        self.root.join("journal.jsonl")
+    }
+
+    fn append(&self, entry: &JournalEntry) -> io::Result<()> {
+        let mut line = serde_json::to_vec(entry)?;
+        line.push(b'\n');
+        let path = self.journal_file();
+        let is_full = || path.metadata().is_ok_and(|metadata| metadata.len() >= ROTATE_AT);
+        if is_full() {
+            let _lock = self.exclusively("journal")?;
+            if is_full() {
+                for pair in self.journal_files().windows(2).filter(|pair| pair[1].exists()) {
+                    fs::rename(&pair[1], &pair[0])?;
+                }
+            }
+        }
+        append_to(&path)?.write_all(&line)
+    }
+
+    /// Appends an entry if it can. A store that cannot be written is reported when the session's record is saved.
+    pub fn log(&self, session: &Name, event: Logged, detail: impl ToString) {
+        let (session, detail) = (session.to_string(), detail.to_string());
+        let _ = self.append(&JournalEntry { at: Timestamp::now(), session, event, detail });
+    }
+}

@@ -1,0 +1,188 @@
+//! One file for each session: all that `status` shows, and all that is needed to bring the session back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use thiserror::Error;
+use unpark_policy::{Logged, Name, Reason, Role, Saved, State};
+use unpark_protocol::{Pane, SessionStatus};
+use unpark_watcher::process::Identity;
+
+use crate::folder::{Store, remove};
+use crate::lock::SessionLock;
+
+/// Raise it for a change that an older build would misread. A new optional field is none.
+const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    format: u32,
+    /// The session's own part. The rest is its host's.
+    #[serde(flatten)]
+    pub session: Saved,
+    /// `None` for a shell or any other program.
+    pub agent: Option<String>,
+    pub cwd: PathBuf,
+    pub config_dir: Option<PathBuf>,
+    pub supervisor_pid: u32,
+    pub socket: PathBuf,
+    pub process: Option<Identity>,
+    pub pane: Option<Pane>,
+    /// A model opened it, and so a model may close it.
+    #[serde(default)]
+    pub opened_over_mcp: bool,
+    pub recipe: Option<Recipe>,
+    /// Whether a host was looking after it when it was read.
+    #[serde(skip)]
+    pub live: bool,
+}
+
+/// How to start a session's agent again, under the same account. It holds no secret and no prompt.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recipe {
+    /// The program's path and the user's own flags, or why they cannot be told from the rest.
+    pub command: Result<Vec<String>, Reason>,
+    pub variables: BTreeMap<String, String>,
+    /// Only their names.
+    pub credentials: Vec<String>,
+}
+
+#[derive(Debug, Error)]
+pub enum RecordError {
+    #[error("cannot read {0}: {1}")]
+    Unreadable(PathBuf, io::Error),
+    #[error("{0} is from a newer unpark; upgrade to see that session")]
+    Newer(PathBuf),
+    #[error("{path} is damaged ({damage}); it was set aside as {aside}")]
+    SetAside { path: PathBuf, damage: String, aside: PathBuf },
+    #[error("{path} is damaged ({damage}), and cannot be set aside: {error}")]
+    Damaged { path: PathBuf, damage: String, error: io::Error },
+}
+
+impl Record {
+    pub fn new(name: Name, role: Role, cwd: PathBuf) -> Self {
+        Self {
+            format: FORMAT,
+            session: Saved::new(name, role, Timestamp::now()),
+            agent: None,
+            cwd,
+            config_dir: None,
+            supervisor_pid: std::process::id(),
+            socket: PathBuf::new(),
+            process: None,
+            pane: None,
+            opened_over_mcp: false,
+            recipe: None,
+            live: true,
+        }
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.session.name
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        Some(self.process.as_ref()?.pid)
+    }
+
+    pub fn conversation_id(&self) -> Option<&str> {
+        Some(&self.session.conversation.as_ref()?.id)
+    }
+
+    pub fn transcript(&self) -> Option<&Path> {
+        self.session.conversation.as_ref()?.transcript.as_deref()
+    }
+
+    /// Where the agent works, which may be a worktree that it has made.
+    pub fn folder(&self) -> &Path {
+        self.session.conversation.as_ref().and_then(|conversation| conversation.cwd.as_deref()).unwrap_or(&self.cwd)
+    }
+
+    pub fn status(&self) -> SessionStatus {
+        let Self { session, live, .. } = self;
+        let ((state, reason), park) = (session.shown(*live), session.park());
+        SessionStatus {
+            name: session.name.clone(),
+            agent: self.agent.clone(),
+            state,
+            reason,
+            cwd: self.cwd.clone(),
+            pid: self.pid().filter(|_| *live),
+            supervisor_pid: live.then_some(self.supervisor_pid),
+            session_id: self.conversation_id().map(str::to_owned),
+            attached: *live && session.attached,
+            supervised: session.role != Role::Adopted,
+            config_dir: self.config_dir.clone(),
+            resets_at: park.and_then(|park| park.stop.cause.reset).map(|reset| reset.at),
+            resumes_at: session.resumes_at,
+            attempt: park.map(|_| session.parking.attempt() - u32::from(state == State::GaveUp)),
+            delayed: park.is_some_and(|park| park.delay.is_some()),
+            // A new tmux server uses the same pane ids again.
+            pane: self.pane.clone().filter(|_| *live),
+        }
+    }
+}
+
+impl Store {
+    fn record_path(&self, name: &Name) -> PathBuf {
+        self.sessions_dir().join(format!("{name}.json"))
+    }
+
+    /// Only the holder of the session's lock may call this.
+    pub fn save(&self, record: &Record) -> io::Result<()> {
+        self.write(&self.record_path(record.name()), &serde_json::to_vec(record)?, record.session.park().is_some())
+    }
+
+    pub fn has_record(&self, name: &Name) -> bool {
+        self.record_path(name).exists()
+    }
+
+    /// Removes the session's record and frees its name.
+    pub fn forget(&self, lock: &SessionLock) -> io::Result<()> {
+        remove(&self.record_path(&lock.name)).and_then(|()| self.unlock(lock))
+    }
+
+    /// A damaged record is set aside, so it is an error once and absent from then on.
+    pub fn record(&self, name: &Name) -> Result<Option<Record>, RecordError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let (path, live) = (self.record_path(name), self.is_live(name));
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(RecordError::Unreadable(path, error)),
+            Ok(bytes) => bytes,
+        };
+        let damage = match serde_json::from_slice::<Record>(&bytes) {
+            Ok(record) if record.format <= FORMAT && record.name() == name => {
+                return Ok(Some(Record { live, ..record }));
+            }
+            _ if serde_json::from_slice::<Versioned>(&bytes).is_ok_and(|record| record.format > FORMAT) => {
+                return Err(RecordError::Newer(path));
+            }
+            Ok(_) => "it has another session's name".into(),
+            Err(error) => error.to_string(),
+        };
+        let aside = path.with_extension(format!("{}.damaged", Timestamp::now().as_second()));
+        let problem = match fs::rename(&path, &aside) {
+            Ok(()) => RecordError::SetAside { path, damage, aside },
+            Err(error) => RecordError::Damaged { path, damage, error },
+        };
+        self.log(name, Logged::Damaged, problem.to_string());
+        Err(problem)
+    }
+
+    /// Every record by name, and what was wrong with any that cannot be read.
+    pub fn records(&self) -> (Vec<Record>, Vec<RecordError>) {
+        let files = fs::read_dir(self.sessions_dir()).into_iter().flatten().flatten();
+        let names: BTreeSet<Name> =
+            files.filter_map(|file| file.file_name().to_str()?.strip_suffix(".json")?.parse().ok()).collect();
+        let mut problems = Vec::new();
+        let records = names.iter().filter_map(|name| self.record(name).map_err(|error| problems.push(error)).ok()?);
+        (records.collect(), problems)
+    }
+}
