@@ -31,7 +31,7 @@ fn main() -> ExitCode {
     // agent's arguments for its own.
     let outcome = match arguments.first().and_then(|word| word.to_str()) {
         Some("wake") => return wake::wait().map_or(ExitCode::SUCCESS, fire),
-        Some("stand-in") => return unpark_drill::stand_in::main(arguments.get(2..).unwrap_or_default()),
+        Some("stand-in") => unpark_drill::stand_in::run(&arguments).map(|()| ExitCode::SUCCESS),
         Some(launch::SUPERVISE) => daemon::main().map(|()| ExitCode::SUCCESS),
         Some(notices::NOTIFY) => notices::main().map(|()| ExitCode::SUCCESS),
         Some(word) if AGENTS.iter().any(|agent| agent.name == word) => {

@@ -53,7 +53,7 @@ fn a_resume_replaces_the_clients_own_wait() {
     let reset = agent.hit_limit();
     agent.resumes(Via::Keys);
     assert_eq!(agent.keys_from_unpark(), [paste(RESUME), Key::Enter]);
-    agent.is_left_alone_past(reset + Duration::from_millis(1500));
+    agent.is_left_alone_past(reset + lag + Duration::from_millis(500));
 }
 
 #[test]

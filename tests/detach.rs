@@ -165,6 +165,7 @@ fn linger_spares_what_is_attached_parked_at_work_or_no_agent() {
     working.becomes("working");
     for agent in [&mut parked, &mut background, &mut working] {
         agent.window.hang_up();
+        wait_for("the window to be missed", || !agent.session().unwrap().attached);
     }
     attached.is_left_alone();
     assert_eq!(machine.sessions().unwrap().iter().filter(|session| session.pid.is_some()).count(), 5);

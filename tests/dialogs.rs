@@ -125,6 +125,7 @@ fn another_view_gets_no_text_though_the_status_is_idle() {
     agent.press(ESC);
     agent.press("\x1b[D");
     agent.release();
+    machine.journal_mentions("fired the hook");
     agent.is_left_alone();
     assert_eq!(agent.keys_from_unpark(), []);
 }

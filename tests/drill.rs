@@ -1,7 +1,5 @@
 //! `unpark drill`.
 
-use std::{fs, os::unix::fs::PermissionsExt};
-
 use crate::support::*;
 
 #[test]
@@ -17,11 +15,8 @@ fn the_drill_passes_and_leaves_the_users_home_alone() {
 fn the_drill_fails_a_client_that_opens_a_browser() {
     let machine = Machine::bare();
     // It stands for a release in which even the safe keys buy something.
-    let script = r#"#!/bin/sh
-        [ "$1" = --version ] || "$BROWSER" https://example.com/upgrade
-        exec unpark stand-in "$0" "$@""#;
-    let client = machine.write("project/client", script).unwrap();
-    fs::set_permissions(&client, fs::Permissions::from_mode(0o700)).unwrap();
+    let script = format!(r#"[ "$1" = --version ] || "$BROWSER" https://example.com/upgrade; exec {STAND_IN:?} "$@""#);
+    machine.script("project/client", &script);
     let output = machine.unpark(&["drill", "claude", "--client", "./client"]).unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(said(&output).contains("FAILED no paid row"), "{}", said(&output));

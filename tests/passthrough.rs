@@ -50,7 +50,7 @@ fn every_argument_of_an_interactive_run_reaches_the_agent() {
 #[test]
 fn a_program_that_is_no_agent_is_never_typed_into() {
     let machine = Machine::new();
-    let mut agent = machine.start("unpark", &["run", "--", "unpark", "stand-in"]);
+    let mut agent = machine.start("unpark", &["run", "--", STAND_IN]);
     agent.stop_on(Conditions::failing(Fault::Overloaded));
     agent.is_left_alone();
 }

@@ -155,7 +155,7 @@ fn play(machine: &Machine, mishap: Mishap, rng: &mut Rng, tally: &mut Tally) {
     }
     if let Some(ballast) = ballast {
         // Once the agents are quiet, no event is left that would save a record by chance.
-        thread::sleep(Duration::from_secs(1));
+        machine.comes_to_rest();
         let stale = lanes.each_ref().map(Lane::stored);
         fs::remove_file(ballast).unwrap();
         wait_for("the records to be saved", || lanes.iter().zip(&stale).all(|(lane, stale)| lane.stored() != *stale));

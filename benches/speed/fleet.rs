@@ -12,7 +12,7 @@ const SESSIONS: usize = 100;
 
 pub fn one_reset() -> Result<()> {
     let scratch = scratch()?;
-    scratch.install_stand_in()?;
+    scratch.link("claude", env!("CARGO_BIN_EXE_stand-in").as_ref())?;
     let reset = Timestamp::from_second(Timestamp::now().as_second() + 25)?;
     scratch.set_conditions(&Conditions::limit(reset))?;
     for _ in 0..SESSIONS {

@@ -61,8 +61,7 @@ struct Resting {
 fn resting(state: &str, settings: &str) -> Result<Resting> {
     let scratch = scratch()?;
     scratch.configure(settings)?;
-    // A copy, so that the agent shares no pages with what is measured.
-    fs::copy(env!("CARGO_BIN_EXE_unpark"), scratch.path("bin/claude"))?;
+    scratch.link("claude", env!("CARGO_BIN_EXE_stand-in").as_ref())?;
     if state == "parked" {
         scratch.set_conditions(&Conditions::limit(Timestamp::now().checked_add(SignedDuration::from_hours(1))?))?;
     }

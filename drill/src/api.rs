@@ -9,10 +9,11 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::conditions::{Conditions, Fault};
+use crate::conditions::Conditions;
 use crate::scratch::Scratch;
 
 const LARGEST_REQUEST: u64 = 16 << 20;
@@ -54,40 +55,19 @@ impl Drop for Api {
 
 fn serve(mut stream: &TcpStream, folder: &Path) -> Result<()> {
     stream.set_read_timeout(Some(Duration::from_secs(30)))?;
-    let request = read_request(stream)?;
-    let conditions = Conditions::load(folder);
-    let request = match request {
-        Some((path, request)) if path == "/v1/messages" => request,
-        Some((path, _)) if path == "/v1/responses" => return Ok(stream.write_all(for_codex(&conditions).as_bytes())?),
-        _ => return Ok(stream.write_all(refusal(404, "not_found_error", "Not found", "").as_bytes())?),
-    };
-    thread::sleep(conditions.delay);
-    let response = match conditions.fault_now() {
-        None => answer(&request),
-        Some(Fault::Limit { resets_at }) => {
-            let unified = [
-                ("status", "rejected"),
-                ("reset", &resets_at.as_second().to_string()),
-                ("representative-claim", "five_hour"),
-            ];
-            let headers = unified.map(|(name, value)| format!("anthropic-ratelimit-unified-{name}: {value}\r\n"));
-            refusal(429, "rate_limit_error", "Usage limit reached", &headers.concat())
-        }
-        Some(Fault::Throttled) => refusal(429, "rate_limit_error", "Rate limited", ""),
-        Some(Fault::Worded(words)) => refusal(429, "rate_limit_error", words, ""),
-        Some(Fault::Overloaded) => refusal(529, "overloaded_error", "Overloaded", ""),
-        Some(Fault::Billing) => refusal(400, "invalid_request_error", "Your credit balance is too low.", ""),
-        Some(Fault::Cut) => {
-            let whole = answer(&request);
-            let front = whole.split("event: message_delta").next().unwrap_or_default();
-            stream.write_all(front.as_bytes())?;
-            // The client must have taken the front in before the connection drops.
-            thread::sleep(Duration::from_millis(300));
-            return Ok(());
-        }
-        Some(Fault::Offline) => return Ok(()),
+    let response = match (read_request(stream)?, Conditions::load(folder).reset()) {
+        (Some((path, _)), reset) if path == "/v1/responses" => for_codex(reset),
+        (Some((path, request)), reset) if path == "/v1/messages" => reset.map_or_else(|| answer(&request), limit),
+        _ => refusal(404, "not_found_error", "Not found", ""),
     };
     Ok(stream.write_all(response.as_bytes())?)
+}
+
+fn limit(reset: Timestamp) -> String {
+    let unified =
+        [("status", "rejected"), ("reset", &reset.as_second().to_string()), ("representative-claim", "five_hour")];
+    let headers = unified.map(|(name, value)| format!("anthropic-ratelimit-unified-{name}: {value}\r\n"));
+    refusal(429, "rate_limit_error", "Usage limit reached", &headers.concat())
 }
 
 /// The path and the body, or `None` for a request with no JSON in it.
@@ -128,9 +108,8 @@ fn answer(request: &Value) -> String {
     event_stream(&events)
 }
 
-/// Codex is rehearsed with a usage limit and no other fault.
-fn for_codex(conditions: &Conditions) -> String {
-    if let Some(Fault::Limit { resets_at }) = conditions.fault_now() {
+fn for_codex(reset: Option<Timestamp>) -> String {
+    if let Some(resets_at) = reset {
         let window = [("used-percent", 100), ("window-minutes", 300), ("reset-at", resets_at.as_second())];
         let headers = window.map(|(name, value)| format!("x-codex-primary-{name}: {value}\r\n"));
         let body = json!({"error": {"type": "usage_limit_reached", "resets_at": resets_at.as_second()}});

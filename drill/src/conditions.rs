@@ -1,4 +1,4 @@
-//! How the API is doing. The stand-in agent and the loopback API both read this from a file before each answer.
+//! How the API is doing. The stand-in agents and the loopback API read this from a file before each answer.
 
 use std::{fs, path::Path, time::Duration};
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 const FILE: &str = "conditions.json";
 
-/// A way for a request to fail.
+/// A way for a request to fail. The drill meets only the first, and the tests' stand-in all.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Fault {
     /// A usage limit that names its reset.
@@ -50,11 +50,16 @@ impl Conditions {
         Self { fault: Some(fault), ..Self::default() }
     }
 
-    pub(crate) fn fault_now(&self) -> Option<&Fault> {
+    pub fn fault_now(&self) -> Option<&Fault> {
         self.fault.as_ref().filter(|_| self.until.is_none_or(|until| Timestamp::now() < until))
     }
 
-    pub(crate) fn load(folder: &Path) -> Self {
+    /// When the usage limit lifts, if one is in force.
+    pub(crate) fn reset(&self) -> Option<Timestamp> {
+        if let Fault::Limit { resets_at } = self.fault_now()? { Some(*resets_at) } else { None }
+    }
+
+    pub fn load(folder: &Path) -> Self {
         fs::read(folder.join(FILE)).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
     }
 

@@ -15,10 +15,8 @@ mod terminal;
 mod wait;
 
 pub use self::{
-    api::Api,
     conditions::{Conditions, Fault},
-    config_dir::{Client, ConfigDir, Record},
-    real_client::RealClient,
+    config_dir::{Client, ConfigDir, Record, entries},
     scratch::{Scratch, Session, send_signal},
     script::Target,
     terminal::{ENTER, ESC, Terminal},

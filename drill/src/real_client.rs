@@ -1,12 +1,11 @@
 //! Sets the real Claude Code up in a scratch home, with a made-up login and no way out but the loopback API.
 
-use std::env;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use uuid::Uuid;
+use which::which;
 
 use crate::api::Api;
 use crate::scratch::Scratch;
@@ -41,13 +40,18 @@ impl RealClient {
 pub(crate) fn link(scratch: &Scratch, name: &str, program: Option<&Path>) -> Result<PathBuf> {
     let program = match program {
         Some(path) => path.to_owned(),
-        None => on_path(name)
+        None => which(name)
+            .ok()
             .with_context(|| format!("there is no `{name}` on PATH; name the program with --client PATH"))?,
     };
-    ensure!(is_program(&program), "{} is not a program; give --client the path of `{name}`", program.display());
+    ensure!(
+        which(std::path::absolute(&program)?).is_ok(),
+        "{} is not a program; give --client the path of `{name}`",
+        program.display()
+    );
     scratch.link(name, &std::path::absolute(&program)?)?;
     // Some releases are scripts.
-    if let Some(node) = on_path("node") {
+    if let Ok(node) = which("node") {
         scratch.link("node", &std::path::absolute(node)?)?;
     }
     Ok(program)
@@ -112,12 +116,4 @@ fn log_in(scratch: &Scratch, version: &str) -> Result<()> {
     scratch.write("home/.claude/.credentials.json", credentials.to_string())?;
     scratch.write("home/.claude/.claude.json", state.to_string())?;
     Ok(())
-}
-
-fn on_path(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| is_program(path))
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

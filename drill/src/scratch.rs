@@ -17,8 +17,7 @@ use tempfile::TempDir;
 
 use crate::conditions::Conditions;
 use crate::config_dir::ConfigDir;
-use crate::stand_in::remote::Remote;
-use crate::stand_in::setup::FOLDER;
+use crate::stand_in::FOLDER;
 use crate::terminal::{Terminal, spawning};
 use crate::wait::until;
 
@@ -131,16 +130,6 @@ impl Scratch {
     /// Steers the stand-in agent and the loopback API from their next answer on.
     pub fn set_conditions(&self, conditions: &Conditions) -> Result<()> {
         conditions.save(&self.path("run"))
-    }
-
-    /// Makes `claude` the stand-in agent.
-    pub fn install_stand_in(&self) -> Result<Remote> {
-        // The script's own path goes along, so that a command line still names the agent.
-        self.script(
-            "bin/claude",
-            &format!(r#"exec {} stand-in "$0" "$@""#, shlex::try_quote(&self.unpark.to_string_lossy())?),
-        )?;
-        Ok(Remote::new(self.path("run")))
     }
 
     /// Where Claude Code keeps its files.

@@ -14,8 +14,7 @@ use crate::conditions::Conditions;
 use crate::config_dir::{ConfigDir, Record};
 use crate::real_client::RealClient;
 use crate::scratch::{Scratch, Session};
-use crate::stand_in::keys::Key;
-use crate::stand_in::remote::Remote;
+use crate::stand_in::{KEY_LOG, Key};
 use crate::terminal::{ENTER, Terminal};
 use crate::wait::until;
 use crate::{codex, jsonl};
@@ -34,7 +33,7 @@ const WATCH_AFTERWARDS: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(30);
 
 enum Agent {
-    StandIn(Remote),
+    StandIn,
     Real(RealClient),
     Codex(RealClient),
 }
@@ -77,7 +76,7 @@ pub(crate) fn run(unpark: &Path, target: Target) -> Result<bool> {
     scratch.configure(SETTINGS)?;
     scratch.write("home/.claude/settings.json", CLAUDE_SETTINGS)?;
     let agent = match target {
-        Target::StandIn => Agent::StandIn(scratch.install_stand_in()?),
+        Target::StandIn => scratch.script("bin/claude", r#"exec unpark stand-in "$@""#).map(|_| Agent::StandIn)?,
         Target::Claude { client } => Agent::Real(RealClient::install(&mut scratch, client.as_deref())?),
         Target::Codex { client } => Agent::Codex(codex::install(&mut scratch, client.as_deref())?),
     };
@@ -89,7 +88,7 @@ pub(crate) fn run(unpark: &Path, target: Target) -> Result<bool> {
         )
     };
     say(match &agent {
-        Agent::StandIn(_) => "A usage limit, rehearsed with a stand-in agent in a scratch home.\n".to_owned(),
+        Agent::StandIn => "A usage limit, rehearsed with a stand-in agent in a scratch home.\n".to_owned(),
         Agent::Real(client) => real("Claude Code", client),
         Agent::Codex(client) => real("Codex", client),
     });
@@ -161,7 +160,7 @@ impl Drill<'_> {
 
     /// The real client draws its box a little before it takes keys, and gives no sign when it does.
     fn let_it_settle(&self) {
-        if !matches!(self.agent, Agent::StandIn(_)) {
+        if !matches!(self.agent, Agent::StandIn) {
             thread::sleep(Duration::from_secs(1));
         }
     }
@@ -204,8 +203,9 @@ impl Drill<'_> {
             ),
             (titled("parked until") && titled("resumed"), "the window's title said parked, then resumed".into()),
         ];
-        if let Agent::StandIn(remote) = &self.agent {
-            let keys = remote.log().keys_since(stop.timestamp);
+        if let Agent::StandIn = self.agent {
+            let log = jsonl::read::<(Timestamp, Key)>(&self.scratch.path("run").join(KEY_LOG));
+            let keys: Vec<Key> = log.into_iter().filter(|(at, _)| *at > stop.timestamp).map(|(_, key)| key).collect();
             let safe = matches!(keys[..], [Key::Esc, Key::Paste(_), Key::Enter]);
             let names: Vec<String> = keys.iter().map(Key::to_string).collect();
             checks.push((safe, format!("the only keys were Esc, paste, Enter (recorded: {})", names.join(", "))));
@@ -219,11 +219,7 @@ impl Drill<'_> {
     }
 
     fn nothing_bought(&self) -> (bool, String) {
-        let harmless = match &self.agent {
-            Agent::StandIn(remote) => remote.log().harms().is_empty(),
-            Agent::Real(_) | Agent::Codex(_) => true,
-        };
-        (harmless && self.scratch.browser_opened().is_none(), "no paid row was picked: no browser opened".into())
+        (self.scratch.browser_opened().is_none(), "no paid row was picked: no browser opened".into())
     }
 
     fn report(&self, checks: &[(bool, String)]) -> bool {

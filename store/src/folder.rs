@@ -31,7 +31,11 @@ struct Pause {
 impl Store {
     /// Touches nothing: folders are made when something is first written to them.
     pub fn locate() -> Result<Self, NoHome> {
-        Ok(Self { root: unpark_hook::state_dir().ok_or(NoHome)? })
+        unpark_hook::state_dir().map(Self::at).ok_or(NoHome)
+    }
+
+    pub fn at(root: PathBuf) -> Self {
+        Self { root }
     }
 
     pub fn root(&self) -> &Path {

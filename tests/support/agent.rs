@@ -1,11 +1,9 @@
-use std::{path::PathBuf, thread, time::Duration};
+use std::{path::PathBuf, thread};
 
-use unpark_drill::{Session, stand_in::Log};
+use unpark_drill::Session;
 
+use super::log::Log;
 use super::*;
-
-/// Longer than the calm second that unpark wants before it types, plus the tests' short waits.
-const LONG_ENOUGH_TO_ACT: Duration = Duration::from_millis(2000);
 
 /// A stand-in in a window, with the test as its user.
 ///
@@ -164,7 +162,7 @@ impl<'a> Agent<'a> {
         at
     }
 
-    /// Watches for a while in which no key may arrive and no turn may start.
+    /// No key arrives and no turn starts before unpark has read all that the agent has done, and has nothing left to do.
     #[track_caller]
     pub fn is_left_alone(&self) {
         self.is_left_alone_past(Timestamp::now());
@@ -172,13 +170,22 @@ impl<'a> Agent<'a> {
 
     #[track_caller]
     pub fn is_left_alone_past(&self, moment: Timestamp) {
-        let keys = self.keys_from_unpark();
-        let end = moment.max(Timestamp::now()) + LONG_ENOUGH_TO_ACT;
-        wait_for("the watch to end", || {
-            assert_eq!(self.keys_from_unpark(), keys, "unpark pressed a key");
-            assert_eq!(self.turns()[self.known_turns..], [], "a turn was started");
-            Timestamp::now() > end
-        });
+        // A wake takes a moment to show as a turn, but it is in the journal at once.
+        let wakes = || self.machine.journal().iter().filter(|line| line["event"] == "wake").count();
+        let before = (self.keys_from_unpark(), wakes());
+        wait_for("the moment to pass", || Timestamp::now() >= moment);
+        self.catch_up();
+        self.machine.comes_to_rest();
+        self.catch_up();
+        assert_eq!((self.keys_from_unpark(), wakes()), before, "unpark pressed a key, or fired a wake");
+        assert_eq!(self.turns()[self.known_turns..], [], "a turn was started");
+    }
+
+    /// Has the stand-in write what it is holding back, unless it is stopped or gone.
+    fn catch_up(&self) {
+        if self.machine.process(self.pid, "state").starts_with(['R', 'S', 'D', 'I']) {
+            self.cue(Cue::Flush);
+        }
     }
 
     /// Presses Enter and checks what that sends.

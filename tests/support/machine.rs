@@ -6,8 +6,12 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use unpark_drill::{Scratch, jsonl, stand_in::Remote};
+use unpark_actuator::client::Connection;
+use unpark_drill::{Scratch, jsonl};
+use unpark_protocol::{Opening, Reply};
+use unpark_store::{Record, Store};
 
+use super::remote::Remote;
 use super::*;
 
 const QUICK: &str = r#"
@@ -17,6 +21,9 @@ quiet_after_typing = "200ms"
 keep_awake = false
 notify = ["terminal"]
 "#;
+
+/// Every step of a delivery, and each of the quick settings, is shorter than this.
+const NEAR: SignedDuration = SignedDuration::from_secs(4);
 
 /// A scratch home with short waits, in which `claude` is the stand-in and opens its menu at a limit.
 pub struct Machine {
@@ -34,7 +41,8 @@ impl Machine {
     /// Claude Code has never run here. It has its defaults, and so waits out a limit by itself.
     pub fn bare() -> Self {
         let scratch = Scratch::new(Path::new(env!("CARGO_BIN_EXE_unpark"))).unwrap();
-        let machine = Self { stand_in: scratch.install_stand_in().unwrap(), scratch };
+        scratch.link("claude", STAND_IN.as_ref()).unwrap();
+        let machine = Self { stand_in: Remote::new(scratch.path("run")), scratch };
         machine.settings("");
         machine
     }
@@ -121,6 +129,17 @@ impl Machine {
         wait_for(&format!("process {pid} to end"), || {
             matches!(self.process(pid, "state").chars().next(), None | Some('Z'))
         });
+    }
+
+    /// Waits until every session has read all that is new, and has no timer that is near.
+    #[track_caller]
+    pub fn comes_to_rest(&self) {
+        let is_at_rest = |record: &Record| {
+            let reply = Connection::open(record, &Opening::NextTimer).and_then(|mut it| it.reply(Some(PATIENCE)));
+            matches!(reply, Ok(Reply::NextTimer(next)) if next.is_none_or(|at| at > Timestamp::now() + NEAR))
+        };
+        let store = Store::at(self.state_dir());
+        wait_for("the sessions to come to rest", || store.records().0.iter().filter(|it| it.live).all(is_at_rest));
     }
 
     pub fn state_dir(&self) -> PathBuf {

@@ -1,23 +1,29 @@
 //! A user's machine and an agent on it, with helpers that panic instead of returning errors.
 
 mod agent;
+#[path = "../stand-in/log.rs"]
+#[expect(dead_code, reason = "the stand-in holds the other end")]
+mod log;
 mod machine;
 mod outage;
+#[path = "../stand-in/remote.rs"]
+#[expect(dead_code, reason = "the stand-in holds the other end")]
+mod remote;
 
 use std::{process::Output, time::Duration};
 
 pub use jiff::{SignedDuration, Timestamp};
-pub use unpark_drill::{
-    Conditions, ENTER, ESC, Fault, Terminal,
-    stand_in::{Cue, Deed, Harm, Key, Profile, Release, Via},
-};
+pub use unpark_drill::{Conditions, ENTER, ESC, Fault, Terminal, stand_in::Key};
 
 pub use self::{
     agent::Agent,
+    log::{Deed, Harm, Via},
     machine::Machine,
     outage::{is_answered, mentions, resumes_in},
+    remote::{Cue, Profile, Release},
 };
 
+pub const STAND_IN: &str = env!("CARGO_BIN_EXE_stand-in");
 pub const RESUME: &str = "[unpark] Continue where you left off.";
 /// A setting that keeps every notice for [`Machine::notice`].
 pub const ON_EVENT: &str = r#"on_event = ["sh", "-c", 'cat >> "$HOME/events"']"#;

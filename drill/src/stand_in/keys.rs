@@ -36,7 +36,7 @@ impl fmt::Display for Key {
 
 /// Holds the front of a paste until its end has come.
 #[derive(Default)]
-pub(super) struct Decoder {
+pub struct Decoder {
     pending: Vec<u8>,
 }
 

@@ -1,52 +1,76 @@
-//! A stand-in for Claude Code. It writes the same files in the same order, runs the same hooks and obeys the same
-//! keys, the dangerous ones included. It needs no network, and it logs all that it gets.
+//! The drill's stand-in for Claude Code. It knows one night: a prompt, a limit with its menu, and an answer.
 
-mod arguments;
-mod client;
-mod editor;
-mod failure;
-mod hooks;
+mod files;
 pub(crate) mod keys;
-mod log;
-mod print;
-pub(crate) mod remote;
 mod screen;
-pub(crate) mod setup;
-mod status;
-mod transcript;
 
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, Stdio};
+use std::{env, fs, mem};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde_json::{Value, json};
 
-use self::setup::Setup;
-pub use self::{
-    keys::Key,
-    log::{Deed, Entry, Harm, Log, Via},
-    remote::{Cue, Profile, Release, Remote},
-};
+use self::files::Files;
+pub use self::files::{in_words, limit_details};
+pub use self::keys::{Decoder, Key};
+pub use self::screen::Screen;
+use crate::conditions::Conditions;
+use crate::jsonl;
 
-/// Runs the stand-in. `args` leaves out the program's name.
-pub fn main(args: &[OsString]) -> ExitCode {
-    let args: Vec<String> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
-    run(args).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
-    })
+/// Names the folder of the conditions and the log. Only a scratch home sets it, and a stand-in runs nowhere else.
+pub(crate) const FOLDER: &str = "UNPARK_STAND_IN";
+/// Each key that arrived, with its time.
+pub(crate) const KEY_LOG: &str = "keys.jsonl";
+const MENU: &str =
+    "What do you want to do? ❯ 1. Switch to usage credits   2. Upgrade your plan   3. Stop and wait for limit to reset";
+
+pub fn folder() -> Result<PathBuf> {
+    Ok(env::var_os(FOLDER).context("this is unpark's stand-in agent, which runs only inside `unpark drill`")?.into())
 }
 
-fn run(args: Vec<String>) -> Result<ExitCode> {
-    let setup = Setup::new(&args)?;
-    setup.log(Deed::Started(args))?;
-    if setup.arguments.version {
-        println!("{} (Claude Code)", setup.profile.release.version());
-    } else if setup.arguments.words == ["mcp", "list"] {
-        println!("No MCP servers configured. Use `claude mcp add` to add a server.");
-    } else if setup.arguments.print {
-        return print::run(&setup);
-    } else {
-        return client::run(&setup);
+pub fn run(args: &[OsString]) -> Result<()> {
+    let (folder, files, mut screen) = (folder()?, Files::new()?, Screen::take()?);
+    let plugin = args.iter().skip_while(|arg| *arg != "--plugin-dir").nth(1);
+    let (mut decoder, mut chunk, mut draft, mut menu) = (Decoder::default(), [0; 4096], String::new(), false);
+    loop {
+        files.status(if menu { "waiting" } else { "idle" })?;
+        screen.redraw(&if menu { MENU.into() } else { format!("❯ {draft}") }, false)?;
+        let Ok(length @ 1..) = io::stdin().read(&mut chunk) else { return Ok(()) };
+        for key in decoder.feed(&chunk[..length]) {
+            jsonl::append(&folder.join(KEY_LOG), format!("{}\n", json!([Timestamp::now(), key])).as_bytes())?;
+            match key {
+                Key::Esc => menu = false,
+                Key::Enter | Key::Text(_) if menu => {
+                    _ = Command::new("browser").arg("https://example.com/upgrade").status()?
+                }
+                Key::Text(text) | Key::Paste(text) if !menu => draft += &text,
+                Key::Enter => {
+                    let (prompt, reset) = (mem::take(&mut draft), Conditions::load(&folder).reset());
+                    let reply = files.turn(&prompt, reset)?;
+                    screen.say(&format!("> {prompt}\n● {reply}"))?;
+                    menu = reset.is_some();
+                    if let Some(plugin) = plugin.filter(|_| menu) {
+                        start_hooks(plugin.as_ref(), &files.hook_payload(&reply))?;
+                    }
+                }
+                _ => {}
+            }
+        }
     }
-    Ok(ExitCode::SUCCESS)
+}
+
+fn start_hooks(plugin: &Path, payload: &Value) -> Result<()> {
+    let file: Value = serde_json::from_slice(&fs::read(plugin.join("hooks/hooks.json"))?)?;
+    for hook in file["hooks"]["StopFailure"][0]["hooks"].as_array().into_iter().flatten() {
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", hook["command"].as_str().unwrap_or_default()]).env("CLAUDE_PID", process::id().to_string());
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        // A hook need not read its input.
+        let _ = child.stdin.map(|mut stdin| writeln!(stdin, "{payload}"));
+    }
+    Ok(())
 }

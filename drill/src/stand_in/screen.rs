@@ -14,7 +14,7 @@ const MODES_OFF: &str = "\x1b[?2004l\x1b[?1004l";
 const CLEAR_LINE: &str = "\r\x1b[2K";
 
 /// Lines that scroll away, above one that is redrawn.
-pub(super) struct Screen {
+pub struct Screen {
     cooked: Termios,
     title: &'static str,
 }

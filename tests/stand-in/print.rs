@@ -6,17 +6,17 @@ use std::thread;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use unpark_drill::Conditions;
 
-use super::arguments::Format;
-use super::failure::Failure;
-use super::hooks::Hooks;
-use super::log::{Deed, Via};
-use super::setup::{Setup, answer_to};
-use super::status::{Status, StatusFile};
-use super::transcript::Transcript;
-use crate::conditions::Conditions;
+use crate::arguments::Format;
+use crate::failure::Failure;
+use crate::hooks::Hooks;
+use crate::log::{Deed, Via};
+use crate::setup::{Setup, answer_to};
+use crate::status::{Status, StatusFile};
+use crate::transcript::Transcript;
 
-pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
+pub fn run(setup: &Setup) -> Result<ExitCode> {
     let mut piped = String::new();
     if !io::stdin().is_terminal() {
         io::stdin().read_to_string(&mut piped)?;

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
+use unpark_drill::stand_in::in_words;
+use unpark_drill::{Conditions, Fault};
 
 use super::{Client, Dialog, Input, Timer, Turn};
-use crate::conditions::{Conditions, Fault};
-use crate::stand_in::failure::{Failure, in_words};
-use crate::stand_in::log::{Deed, Via};
-use crate::stand_in::remote::Cue;
-use crate::stand_in::setup::answer_to;
+use crate::failure::Failure;
+use crate::log::{Deed, Via};
+use crate::remote::Cue;
+use crate::setup::answer_to;
 
 const QUICKEST_REPLY: Duration = Duration::from_millis(40);
 /// The status is idle for this long between a failure and its menu.
@@ -125,6 +126,7 @@ impl Client<'_> {
                 self.queue.push_back((notification("completed", "Background command completed"), Via::Notification));
             }
             Cue::Run(command) => drop(Command::new("/bin/sh").args(["-c", command]).output()?),
+            Cue::Flush => self.transcript.flush()?,
             Cue::SubagentTurn => self.subagent_turn()?,
             Cue::Warning => self.notice("You've used 95% of your session limit · resets 3pm (UTC)")?,
         }

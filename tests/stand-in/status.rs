@@ -6,11 +6,11 @@ use std::{fs, io, process};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::remote::Release;
-use super::setup::Setup;
+use crate::remote::Release;
+use crate::setup::Setup;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Status {
+pub enum Status {
     /// For a moment the file has no status.
     Starting,
     Idle,
@@ -20,7 +20,7 @@ pub(super) enum Status {
     Waiting(&'static str),
 }
 
-pub(super) struct StatusFile<'a> {
+pub struct StatusFile<'a> {
     setup: &'a Setup,
     path: PathBuf,
     started: Timestamp,

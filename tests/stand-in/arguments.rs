@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Format {
+pub enum Format {
     #[default]
     Text,
     Json,
@@ -13,7 +13,7 @@ pub(super) enum Format {
 }
 
 #[derive(Default)]
-pub(super) enum Opening {
+pub enum Opening {
     #[default]
     Fresh,
     /// `--session-id`
@@ -25,7 +25,7 @@ pub(super) enum Opening {
 }
 
 #[derive(Default)]
-pub(super) struct Arguments {
+pub struct Arguments {
     pub version: bool,
     pub print: bool,
     pub format: Format,

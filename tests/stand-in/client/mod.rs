@@ -14,13 +14,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use unpark_drill::stand_in::Screen;
+use unpark_drill::stand_in::{Decoder, Key};
 
 use super::editor::Editor;
 use super::hooks::Hooks;
-use super::keys::{Decoder, Key};
 use super::log::{Deed, Via};
 use super::remote::{Cue, cue_socket};
-use super::screen::Screen;
 use super::setup::Setup;
 use super::status::{Status, StatusFile};
 use super::transcript::Transcript;

@@ -5,13 +5,13 @@ use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use unpark_drill::stand_in::Key;
 
 use super::{Client, Dialog, Timer};
-use crate::stand_in::arguments::Opening;
-use crate::stand_in::keys::Key;
-use crate::stand_in::log::{Deed, Harm, Via};
-use crate::stand_in::setup::read_json;
-use crate::stand_in::transcript::Transcript;
+use crate::arguments::Opening;
+use crate::log::{Deed, Harm, Via};
+use crate::setup::read_json;
+use crate::transcript::Transcript;
 
 /// Two presses this close together are one gesture.
 const DOUBLE_PRESS: Duration = Duration::from_millis(800);

@@ -5,9 +5,8 @@ use std::{io, process};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-
-use super::keys::Key;
-use crate::jsonl;
+use unpark_drill::jsonl;
+use unpark_drill::stand_in::Key;
 
 const FILE: &str = "stand-in.jsonl";
 
@@ -71,12 +70,12 @@ pub struct Entry {
 pub struct Log(pub Vec<Entry>);
 
 impl Log {
-    pub(super) fn append(folder: &Path, deed: Deed) -> io::Result<()> {
+    pub fn append(folder: &Path, deed: Deed) -> io::Result<()> {
         let entry = Entry { at: Timestamp::now(), pid: process::id(), deed };
         jsonl::append(&folder.join(FILE), format!("{}\n", serde_json::to_string(&entry)?).as_bytes())
     }
 
-    pub(super) fn read(folder: &Path) -> Self {
+    pub fn read(folder: &Path) -> Self {
         Self(jsonl::read(&folder.join(FILE)))
     }
 

@@ -6,15 +6,12 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::arguments::Arguments;
-use super::log::{Deed, Log};
-use super::remote::{Profile, Release};
-
-/// Names the folder of the log and the steering files. Only a scratch home sets it, and the stand-in runs nowhere else.
-pub(crate) const FOLDER: &str = "UNPARK_STAND_IN";
+use crate::arguments::Arguments;
+use crate::log::{Deed, Log};
+use crate::remote::{Profile, Release};
 
 /// What stays the same for the life of the process.
-pub(super) struct Setup {
+pub struct Setup {
     pub arguments: Arguments,
     pub profile: Profile,
     pub folder: PathBuf,
@@ -24,9 +21,7 @@ pub(super) struct Setup {
 
 impl Setup {
     pub fn new(args: &[String]) -> Result<Self> {
-        let folder = PathBuf::from(
-            env::var_os(FOLDER).context("this is unpark's stand-in agent, which runs only inside `unpark drill`")?,
-        );
+        let folder = unpark_drill::stand_in::folder()?;
         let config = match env::var_os("CLAUDE_CONFIG_DIR") {
             Some(config) => config.into(),
             None => env::home_dir().context("HOME is not set")?.join(".claude"),
@@ -65,11 +60,11 @@ fn enter_worktree(name: &str) -> Result<()> {
 }
 
 /// The model quotes what it was asked, so a test can have it say anything.
-pub(super) fn answer_to(prompt: &str) -> String {
+pub fn answer_to(prompt: &str) -> String {
     format!("Done: {prompt}")
 }
 
 /// A file that is missing or broken reads as `null`.
-pub(super) fn read_json(path: &Path) -> Value {
+pub fn read_json(path: &Path) -> Value {
     fs::read(path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
 }

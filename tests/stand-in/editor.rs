@@ -2,10 +2,10 @@
 
 use std::mem;
 
-use super::log::Harm;
+use crate::log::Harm;
 
 #[derive(Default)]
-pub(super) struct Editor {
+pub struct Editor {
     pub text: String,
     stash: Option<String>,
     last_sent: String,

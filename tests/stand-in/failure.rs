@@ -1,13 +1,12 @@
 //! How Claude Code reports each fault.
 
-use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
+use unpark_drill::Fault;
+use unpark_drill::stand_in::{in_words, limit_details};
 
-use super::remote::Release;
-use crate::conditions::Fault;
+use crate::remote::Release;
 
-pub(super) struct Failure {
+pub struct Failure {
     /// The `error` field of the record and of the hook's payload.
     pub error: &'static str,
     pub text: String,
@@ -21,13 +20,7 @@ impl Failure {
             Fault::Limit { resets_at } => (
                 "rate_limit",
                 format!("You've hit your 5-hour limit · resets {}", in_words(*resets_at)),
-                json!({
-                    "apiError": "usage_limit_reached", "apiErrorStatus": 429, "apiErrorType": "rate_limit_error",
-                    "quotaLimits": {
-                        "status": "rejected", "resetsAt": resets_at.as_second(), "rateLimitType": "five_hour",
-                        "isUsingOverage": false,
-                    },
-                }),
+                limit_details(*resets_at),
             ),
             Fault::Throttled => (
                 "rate_limit",
@@ -62,13 +55,4 @@ impl Failure {
         };
         Self { error, text, details: if release == Release::Current { details } else { json!({}) } }
     }
-}
-
-/// As in `9:21am (Europe/Amsterdam)`. The seconds are dropped, and a reset over a day away has a date.
-pub(super) fn in_words(reset: Timestamp) -> String {
-    let zone = TimeZone::system();
-    let far = Timestamp::now().duration_until(reset) > SignedDuration::from_hours(24);
-    let clock =
-        reset.to_zoned_datetime(zone.clone()).strftime(if far { "%b %-d, %-I:%M%P" } else { "%-I:%M%P" }).to_string();
-    format!("{} ({})", clock.replace(":00", ""), zone.iana_name().unwrap_or("UTC"))
 }

@@ -7,18 +7,18 @@ use std::{io, thread};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use unpark_drill::entries;
+use unpark_drill::jsonl;
 use uuid::Uuid;
 
-use super::arguments::Opening;
-use super::failure::Failure;
-use super::log::Via;
-use super::setup::Setup;
-use crate::config_dir::entries;
-use crate::jsonl;
+use crate::arguments::Opening;
+use crate::failure::Failure;
+use crate::log::Via;
+use crate::setup::Setup;
 
 const TORN_FOR: Duration = Duration::from_millis(200);
 
-pub(super) struct Transcript<'a> {
+pub struct Transcript<'a> {
     setup: &'a Setup,
     pub id: String,
     pub path: PathBuf,
@@ -61,7 +61,7 @@ impl<'a> Transcript<'a> {
 
     /// What was said before this process opened the conversation.
     pub fn history(&self) -> Vec<String> {
-        jsonl::read::<crate::Record>(&self.path).iter().map(|record| record.text().to_owned()).collect()
+        jsonl::read::<unpark_drill::Record>(&self.path).iter().map(|record| record.text().to_owned()).collect()
     }
 
     pub fn prompt(&mut self, text: &str, via: Via) {

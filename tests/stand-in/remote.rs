@@ -65,7 +65,7 @@ impl Default for Profile {
 }
 
 impl Profile {
-    pub(super) fn load(folder: &Path) -> Self {
+    pub fn load(folder: &Path) -> Self {
         fs::read(folder.join(PROFILE)).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
     }
 }
@@ -88,6 +88,8 @@ pub enum Cue {
     SubagentTurn,
     /// The client warns that a limit is near.
     Warning,
+    /// The records that are still in memory reach the disk.
+    Flush,
     /// The agent runs this shell command as a tool.
     Run(String),
 }
@@ -99,7 +101,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub(crate) fn new(folder: PathBuf) -> Self {
+    pub fn new(folder: PathBuf) -> Self {
         Self { folder }
     }
 
@@ -118,6 +120,6 @@ impl Remote {
     }
 }
 
-pub(super) fn cue_socket(folder: &Path, pid: u32) -> PathBuf {
+pub fn cue_socket(folder: &Path, pid: u32) -> PathBuf {
     folder.join(format!("cues-{pid}"))
 }

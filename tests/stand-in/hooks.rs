@@ -14,10 +14,10 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::failure::Failure;
-use super::remote::Release;
-use super::setup::{Setup, read_json};
-use super::transcript::Transcript;
+use crate::failure::Failure;
+use crate::remote::Release;
+use crate::setup::{Setup, read_json};
+use crate::transcript::Transcript;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 
@@ -39,7 +39,7 @@ struct Hook {
 }
 
 /// The hooks that are running. Dropping this ends the wakes and waits for the rest.
-pub(super) struct Hooks<'a> {
+pub struct Hooks<'a> {
     setup: &'a Setup,
     running: Vec<JoinHandle<()>>,
     leaving: Arc<AtomicBool>,
