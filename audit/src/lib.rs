@@ -1,6 +1,6 @@
 //! What stopped, who resumed it and how much time was lost, from transcripts alone. Internal to unpark.
 //!
-//! `files` finds the transcripts, `scan` reads each around its stops, `sequel` works out what followed a stop, and
+//! `files` finds the transcripts, `scan` reads each around its stops, `timeline` works out what followed a stop, and
 //! `survey` puts that together across files. It names no agent.
 
 mod files;
@@ -8,9 +8,9 @@ mod lines;
 pub mod page;
 mod row;
 mod scan;
-mod sequel;
 mod summary;
 mod survey;
+mod timeline;
 
 pub use files::{Files, Trouble, Unread};
 pub use row::{Outcome, Resumer, Row};

@@ -7,7 +7,7 @@ use serde::Serialize;
 use unpark_policy::{Author, Event, Kind, Parking, Rules, after};
 
 use crate::scan::Found;
-use crate::sequel::{Sequel, ready_at};
+use crate::timeline::{AfterStop, ready_at};
 
 /// A stop that nothing has followed is still waiting for this long after work could have gone on.
 const PATIENCE: SignedDuration = SignedDuration::from_hours(1);
@@ -94,20 +94,20 @@ impl Row {
         agent: &'static str,
         transcript: PathBuf,
         found: Found,
-        sequel: Sequel,
+        after_stop: AfterStop,
         rules: &Rules,
         now: Timestamp,
     ) -> Self {
         let Found { stop, message, subject, .. } = found;
         let ready = ready_at(&stop);
-        let outcome = match sequel {
-            Sequel { stopped_again: true, .. } => Outcome::StoppedAgain,
-            Sequel { resumed_at: Some(_), .. } => Outcome::Resumed,
+        let outcome = match after_stop {
+            AfterStop { stopped_again: true, .. } => Outcome::StoppedAgain,
+            AfterStop { resumed_at: Some(_), .. } => Outcome::Resumed,
             _ if now < after(ready.unwrap_or(stop.at), PATIENCE) => Outcome::Waiting,
             _ => Outcome::Abandoned,
         };
-        let resumed_by = sequel.by.and_then(Resumer::of);
-        let resumed_after = |from: Timestamp| Some(sequel.resumed_at?.duration_since(from).as_secs().max(0));
+        let resumed_by = after_stop.by.and_then(Resumer::of);
+        let resumed_after = |from: Timestamp| Some(after_stop.resumed_at?.duration_since(from).as_secs().max(0));
 
         let mut parking = Parking::default();
         parking.handle(Event::Stopped(stop.clone()), rules, stop.at);
@@ -124,7 +124,7 @@ impl Row {
             kind: stop.cause.kind,
             reason: stop.cause.label.to_string(),
             resets_at: stop.cause.reset.map(|reset| reset.at),
-            resumed_at: sequel.resumed_at,
+            resumed_at: after_stop.resumed_at,
             resumed_by,
             outcome,
             lost_seconds: ready.and_then(resumed_after),

@@ -17,7 +17,7 @@ use unpark_watcher::{Body, Dialect, Entry};
 
 use crate::files::Trouble;
 use crate::lines;
-use crate::sequel::{Moment, What, ready_at};
+use crate::timeline::{Moment, What, ready_at};
 
 /// Small enough to stay in a core's own cache between the read and the search.
 const BUFFER: usize = 128 << 10;

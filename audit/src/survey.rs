@@ -14,8 +14,8 @@ use unpark_policy::Rules;
 use crate::files::{Files, Trouble, Unread};
 use crate::row::Row;
 use crate::scan::{Depth, Known, Scan, scan};
-use crate::sequel::Timeline;
 use crate::summary::Summary;
+use crate::timeline::Timeline;
 
 /// More do not read any faster, and each may hold a long line.
 const MAX_THREADS: usize = 8;
@@ -112,8 +112,8 @@ impl Survey {
             moments.extend(parent.iter().flat_map(|parent| &parent.moments));
             let timeline = Timeline::new(moments);
             rows.extend(stops.into_iter().map(|found| {
-                let sequel = timeline.sequel(&found.stop, found.moment);
-                Row::new(agent, path.clone(), found, sequel, &self.rules, self.now)
+                let after_stop = timeline.after(&found.stop, found.moment);
+                Row::new(agent, path.clone(), found, after_stop, &self.rules, self.now)
             }));
         }
         rows

@@ -26,7 +26,7 @@ pub enum What {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Sequel {
+pub struct AfterStop {
     pub resumed_at: Option<Timestamp>,
     /// `None` where work went on without a prompt.
     pub by: Option<Author>,
@@ -49,7 +49,7 @@ impl Timeline {
     pub fn new(moments: Vec<Moment>) -> Self {
         let mut moments: Vec<_> = moments.into_iter().enumerate().collect();
         moments.sort_by_key(|(_, moment)| moment.at);
-        // A file can repeat its own records, and a stop must not be its own sequel.
+        // A file can repeat its own records, and a stop must not follow itself.
         let mut last_stop = None;
         moments.retain(|(_, moment)| {
             let this = (moment.at, moment.subagent);
@@ -59,7 +59,7 @@ impl Timeline {
     }
 
     /// What followed the stop that is moment number `index`.
-    pub fn sequel(&self, stop: &Stop, index: usize) -> Sequel {
+    pub fn after(&self, stop: &Stop, index: usize) -> AfterStop {
         let next = self.0.partition_point(|(other, moment)| (moment.at, *other) <= (stop.at, index));
         let later = self.0[next..].iter().map(|(_, moment)| *moment);
         if !stop.subagent {
@@ -91,23 +91,23 @@ impl Timeline {
     }
 }
 
-fn follow(later: impl Iterator<Item = Moment>) -> Sequel {
-    let mut sequel = Sequel::default();
+fn follow(later: impl Iterator<Item = Moment>) -> AfterStop {
+    let mut after_stop = AfterStop::default();
     let mut answered = false;
     for Moment { at, what, .. } in later {
         match what {
             // The front of a cut stream is no answer.
-            What::Stop { cut } => return Sequel { stopped_again: cut || !answered, ..sequel },
+            What::Stop { cut } => return AfterStop { stopped_again: cut || !answered, ..after_stop },
             What::Answer => {
                 answered = true;
-                sequel.resumed_at.get_or_insert(at);
+                after_stop.resumed_at.get_or_insert(at);
             }
             _ if answered => break,
-            What::Prompt(author) if sequel.by.is_none_or(|by| by == Author::Background) => {
-                (sequel.resumed_at, sequel.by) = (Some(at), Some(author));
+            What::Prompt(author) if after_stop.by.is_none_or(|by| by == Author::Background) => {
+                (after_stop.resumed_at, after_stop.by) = (Some(at), Some(author));
             }
             _ => {}
         }
     }
-    sequel
+    after_stop
 }

@@ -15,7 +15,7 @@ fn a_transcript_reads_the_same_however_it_was_saved() {
     };
     let (text, mut shuffled) = (resumed().text(), resumed());
     let clean = read(text.clone());
-    assert_eq!(sequels(&clean), json!([["unpark", "resumed", 60]]));
+    assert_eq!(outcomes(&clean), json!([["unpark", "resumed", 60]]));
     let last = shuffled.lines.len() - 1;
     shuffled.lines.swap(last - 2, last);
     for saved in [
@@ -56,7 +56,7 @@ fn damaged_lines_are_counted_and_the_rest_is_read() {
         .write(format!("{PROJECTS}/p/s.jsonl"), [b"\xff\n", transcript.text().as_bytes(), half.as_bytes()].concat())
         .unwrap();
     let report = audit(&machine, &[]);
-    assert_eq!((sequels(&report), &report["skipped_lines"]), (json!([["unpark", "resumed", 60]]), &json!(5)));
+    assert_eq!((outcomes(&report), &report["skipped_lines"]), (json!([["unpark", "resumed", 60]]), &json!(5)));
     assert!(machine.succeeds(&["audit"]).contains("skipped 5 damaged lines"));
 }
 

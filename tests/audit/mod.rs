@@ -31,7 +31,7 @@ fn fields(report: &Value, names: &[&str]) -> Value {
     stops.iter().map(|stop| names.iter().map(|&name| stop[name].clone()).collect::<Value>()).collect()
 }
 
-fn sequels(report: &Value) -> Value {
+fn outcomes(report: &Value) -> Value {
     fields(report, &["resumed_by", "outcome", "lost_seconds"])
 }
 
@@ -63,7 +63,7 @@ fn each_stop_has_its_resumer_outcome_and_loss() {
     let machine = Machine::bare();
     for (number, (transcript, expected)) in cases.into_iter().enumerate() {
         save(&machine, "s", &transcript);
-        assert_eq!(sequels(&audit(&machine, &[])), expected, "case {number}");
+        assert_eq!(outcomes(&audit(&machine, &[])), expected, "case {number}");
     }
 }
 
@@ -72,7 +72,7 @@ fn a_resume_is_found_behind_any_amount_of_bookkeeping() {
     let machine = Machine::bare();
     let idle = (0..500).fold(session("s").limit(60), |transcript, _| transcript.record("attachment", json!({})));
     save(&machine, "s", &idle.wait(61).by_unpark());
-    assert_eq!(sequels(&audit(&machine, &[])), json!([["unpark", "resumed", 60]]));
+    assert_eq!(outcomes(&audit(&machine, &[])), json!([["unpark", "resumed", 60]]));
 }
 
 #[test]
@@ -90,10 +90,10 @@ fn a_repeated_stop_counts_once_with_the_copy_that_went_on() {
     let mut twice = session("s").limit(60);
     twice.lines.extend(twice.lines.clone());
     save(&machine, "a", &twice);
-    assert_eq!(sequels(&audit(&machine, &[])), json!([[null, "abandoned", null]]));
+    assert_eq!(outcomes(&audit(&machine, &[])), json!([[null, "abandoned", null]]));
     save(&machine, "fork", &session("s").limit(60).wait(90).by_human().work(1));
     save(&machine, "z", &session("s").limit(60));
-    assert_eq!(sequels(&audit(&machine, &[])), json!([["human", "resumed", 1800]]));
+    assert_eq!(outcomes(&audit(&machine, &[])), json!([["human", "resumed", 1800]]));
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn a_subagents_stop_is_resumed_in_the_main_thread_and_its_time_is_lost_once() {
     );
     let told = || session("s").wait(1).prompt("task-notification", "It failed.");
     save(&machine, "s", &told().answer("Noted.").wait(60).by_unpark().work(1));
-    assert_eq!(sequels(&audit(&machine, &[])), json!([["unpark", "resumed", 60]]));
+    assert_eq!(outcomes(&audit(&machine, &[])), json!([["unpark", "resumed", 60]]));
 
     save(&machine, "s", &told().limit(59).wait(119).by_human().work(1));
     let report = audit(&machine, &[]);
