@@ -1,7 +1,7 @@
 #![no_main]
 
 use unpark_actuator::settings;
-use unpark_installer::hooks::{self, Programs};
+use unpark_agents::claude::hooks::{self, Programs};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Some(parsed) = str::from_utf8(bytes).ok().and_then(|text| settings::parse(text).ok()) {

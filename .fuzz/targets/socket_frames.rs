@@ -1,6 +1,6 @@
 #![no_main]
 
-use unpark_actuator::wire::{Frames, read_hello};
+use unpark_protocol::{Frame, Frames, read_hello};
 
 fn requests(bytes: &[u8], read_size: usize) -> Vec<String> {
     let (mut frames, mut source, mut scratch, mut found) = (Frames::default(), bytes, vec![0; read_size], Vec::new());
@@ -13,5 +13,5 @@ fn requests(bytes: &[u8], read_size: usize) -> Vec<String> {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(requests(bytes, 3), requests(bytes, 4096), "where a read ends matters");
     // Few inputs get a frame's length right by chance.
-    let _ = read_hello(&unpark_actuator::wire::Frame::Message(bytes));
+    let _ = read_hello(&Frame::Message(bytes));
 });

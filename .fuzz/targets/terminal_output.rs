@@ -1,6 +1,6 @@
 #![no_main]
 
-use unpark_actuator::terminal::{Modes, Scanner, Screen, Size};
+use unpark_terminal::{Modes, Scanner, Screen, Size};
 
 fn modes_after(chunks: &[&[u8]]) -> Modes {
     let (mut scanner, mut modes) = (Scanner::default(), Modes::default());
