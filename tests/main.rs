@@ -13,6 +13,7 @@ mod conversations;
 mod crashes;
 mod detach;
 mod detection;
+mod diagnostics;
 mod dialogs;
 mod doctor;
 mod drafts;

@@ -73,7 +73,7 @@ fn each_event_is_told_once_by_each_route_with_no_conversation_text() {
     agent.release();
     agent.resumes(Via::Keys);
     expect("resumed");
-    // The retries in between are no news.
+    // The retries in between are not announced.
     agent.stop_on(Conditions::failing(Fault::Worded("rate limit, in private words of the server".into())));
     expect("parked");
     expect("gave_up");

@@ -53,6 +53,20 @@ fn agents_of_two_accounts_are_both_resumed() {
 }
 
 #[test]
+fn only_sessions_of_one_account_queue_for_a_reset() {
+    let machine = Machine::new();
+    let other = format!("CLAUDE_CONFIG_DIR={}", machine.path("home/work").display());
+    let mut agents = [machine.claude(), machine.start("env", &[&other, "unpark", "claude"]), machine.claude()];
+    let reset = in_seconds(3600);
+    let delays = agents.each_mut().map(|agent| {
+        agent.stop_on(Conditions::limit(reset));
+        machine.comes_to_rest();
+        agent.becomes("parked").resumes_at.unwrap().duration_since(reset).as_secs()
+    });
+    assert_eq!(delays, [0, 0, 2]);
+}
+
+#[test]
 fn a_command_without_a_name_does_not_guess() {
     let machine = Machine::new();
     let mut agents = ["left", "right"].map(|name| machine.start("unpark", &["run", "--name", name, "--", "claude"]));
@@ -73,10 +87,10 @@ fn two_supervisors_on_one_conversation_resume_its_stop_once() {
     first.ask("hello");
     let second = machine.start("unpark", &["claude", "--resume", &first.conversation()]);
     second.becomes("idle");
-    let reset = first.hit_limit();
+    first.hit_limit();
     let resumes =
         || machine.claude_config().records().iter().filter(|it| it.is_prompt() && it.text().contains(RESUME)).count();
     wait_for("a resume", || resumes() > 0);
-    wait_for("the second session's slot to pass", || Timestamp::now() > reset + SignedDuration::from_secs(4));
+    machine.comes_to_rest();
     assert_eq!(resumes(), 1);
 }

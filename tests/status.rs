@@ -79,6 +79,18 @@ fn watch_follows_a_change_in_a_window_and_as_json() {
 }
 
 #[test]
+fn a_subscriber_hears_of_a_supervisor_that_dies_without_a_word() {
+    let machine = Machine::new();
+    let mut agent = machine.claude();
+    let supervisor = agent.park().supervisor_pid.unwrap();
+    machine.comes_to_rest();
+    let json = machine.terminal("unpark", &["status", "--watch", "--json"]).unwrap();
+    shows(&json, r#""state":"parked""#);
+    send_signal(supervisor, Signal::KILL).unwrap();
+    shows(&json, "`unpark reconcile` brings it back");
+}
+
+#[test]
 fn the_line_sums_up_what_is_not_simply_working() {
     let machine = Machine::new();
     assert_eq!(line(&machine), "");

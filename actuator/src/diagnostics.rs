@@ -1,8 +1,7 @@
 //! Diagnostics, which go to a file and never to a terminal: that is the agent's.
 
-use anyhow::{Context, Result};
-
 use anyhow::bail;
+use anyhow::{Context, Result};
 use tracing::level_filters::LevelFilter;
 use unpark_store::Store;
 

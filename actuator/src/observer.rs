@@ -1,10 +1,9 @@
 //! The host of an adopted agent. It holds no terminal, and lives for as long as the agent does.
 
-use anyhow::{Context, Result};
-
 use std::ffi::OsString;
 use std::iter;
 
+use anyhow::{Context, Result};
 use tokio::io::Interest;
 use unpark_agents::Running;
 use unpark_policy::{Effect, Event, Input, Logged, ProcessEffect, Refusal, Role, Seen};

@@ -1,10 +1,9 @@
 //! Brings back a session whose process is gone, as the same conversation.
 
-use anyhow::Result;
-
 use std::ffi::OsString;
 use std::process::Command;
 
+use anyhow::Result;
 use unpark_policy::{Identifier, Reason};
 use unpark_protocol::Pane;
 use unpark_store::Record;

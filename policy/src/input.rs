@@ -72,7 +72,7 @@ pub enum Input {
 
 #[derive(Debug)]
 pub enum Program {
-    Agent(AgentProfile),
+    Agent(Box<AgentProfile>),
     /// `marks` is set for a shell that will mark its commands.
     Other {
         marks: bool,

@@ -57,7 +57,7 @@ pub enum Reason {
     #[error("a start-up dialog is open; attach, answer it, then run `unpark resume`")]
     StartUpDialog,
     #[error("a menu is open in a terminal that unpark does not hold; press Esc there")]
-    MenuOutOfReach,
+    MenuInOtherTerminal,
     #[error("a menu is open, and your key bindings change Esc or cannot be read; close it yourself")]
     MenuEscapeRebound,
     #[error("Esc did not close the dialog; close it, then run `unpark resume`")]

@@ -1,13 +1,13 @@
 //! Decides what waiting can do about a turn that is known to have failed.
 
-use crate::reset;
-
 use std::sync::OnceLock;
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use regex_lite::{Regex, RegexBuilder};
 use unpark_policy::{Cause, Kind, Reset, Wordings};
+
+use crate::reset;
 
 /// A 429 that asks for a longer wait than this is a quota, whatever it calls itself.
 const LONGEST_THROTTLE: SignedDuration = SignedDuration::from_mins(5);

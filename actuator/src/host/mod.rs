@@ -5,13 +5,10 @@ mod awake;
 mod command;
 mod live_rules;
 
-use self::alarm::Alarm;
-
-use anyhow::{Context, Result};
-
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Notify;
 use unpark_agents::Agent;
@@ -23,6 +20,7 @@ use unpark_protocol::{Opening, Reply};
 use unpark_store::{Record, SessionLock, Store};
 use unpark_watcher::FileEvents;
 
+use self::alarm::Alarm;
 use self::awake::Awake;
 use self::live_rules::LiveRules;
 use crate::driver::{Driver, Terminal};
@@ -117,7 +115,7 @@ impl<T: Terminal> Host<T> {
             self.driver.note_storage(Some(error));
         }
         history.extend(self.driver.look(Timestamp::now()));
-        self.feed(Input::Started { program: Program::Agent(profile), history });
+        self.feed(Input::Started { program: Program::Agent(profile.into()), history });
     }
 
     pub fn feed(&mut self, input: Input) {

@@ -6,10 +6,9 @@ mod relay;
 mod title;
 mod window;
 
-use anyhow::Result;
-
 use std::ffi::OsString;
 
+use anyhow::Result;
 use jiff::Timestamp;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{self, SignalKind};

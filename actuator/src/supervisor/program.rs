@@ -1,12 +1,11 @@
 //! The program in its PTY, and what is known of its terminal.
 
-use anyhow::Result;
-
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::process::Command;
 
+use anyhow::Result;
 use rustix::termios::Termios;
 use unpark_agents::plain;
 use unpark_policy::{Access, Facts, Key, Logged, Probe, Settings};

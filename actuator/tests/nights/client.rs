@@ -1,4 +1,4 @@
-//! A model of Claude Code, written from what the real client does with each key. It shares no code with the typist.
+//! A model of Claude Code, written from what the real client does with each key. It shares no code with unpark.
 
 use std::collections::VecDeque;
 

@@ -92,7 +92,7 @@ impl Host {
     pub fn started(&mut self, history: Vec<Seen>, now: Timestamp) {
         let name = Identifier::new("model");
         let agent = AgentProfile { name, title: "the model", method: Method::Keys, defect: None, caveat: None };
-        self.feed(Input::Started { program: Program::Agent(agent), history }, now);
+        self.feed(Input::Started { program: Program::Agent(agent.into()), history }, now);
     }
 
     pub fn hear(&mut self, bytes: &[u8], now: Timestamp) {

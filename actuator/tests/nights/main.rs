@@ -12,11 +12,10 @@ mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use unpark_policy::Kind;
-
 use host::Sabotage;
 use night::Night;
 use referee::{Deed, Foul};
+use unpark_policy::Kind;
 
 /// Fails with the end of the first night that has a foul.
 fn play_clean(nights: u64) -> BTreeMap<Deed, u64> {

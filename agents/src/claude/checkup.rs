@@ -1,4 +1,4 @@
-//! What `doctor` asks of Claude Code: its version, and the hooks of each account.
+//! What `doctor` asks of Claude Code: its version, and the hooks and key bindings of each account.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -6,9 +6,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use unpark_hook::Object;
+use unpark_policy::Rebound;
 use unpark_watcher::programs::is_runnable;
 
 use super::hooks::{self, Registration};
+use super::keybindings;
 use crate::finding::{Finding, quoted};
 
 type Version = [u32; 3];
@@ -75,7 +77,7 @@ fn account(dir: &Path, needs_hooks: bool) -> Vec<Finding> {
         Ok(registration) => {
             let counted_on = needs_hooks || registration.hook.is_some() || registration.wake.is_some();
             let off = registration.all_disabled.then(|| hooks_are_off(&file).serious_if(counted_on));
-            [hook(dir, &registration)].into_iter().chain(off).collect()
+            [hook(dir, &registration)].into_iter().chain(off).chain(rebound_keys(dir)).collect()
         }
     }
 }
@@ -89,6 +91,17 @@ fn hook(dir: &Path, Registration { hook, wake, .. }: &Registration) -> Finding {
         (_, Some(_), _) => Finding::warning(format!("the hook in {file} only observes, and resumes nothing"), fix),
         _ => Finding::warning(format!("{file} has no hook, so a session started without unpark is not resumed"), fix),
     }
+}
+
+fn rebound_keys(dir: &Path) -> Option<Finding> {
+    let cost = match keybindings::read(dir) {
+        Rebound::ALL => "cannot be read, so unpark presses no key, and a limit menu waits for you",
+        Rebound { escape_in_dialog: true, .. } => "changes Esc in dialogs, so a limit menu waits for you",
+        Rebound { enter: true, .. } => "changes Enter, so only the wake can resume, and `unpark prompt` is refused",
+        Rebound { stash: true, .. } => "changes Ctrl+S, so only the wake can resume over a draft",
+        _ => return None,
+    };
+    Some(Finding::warning(format!("{} {cost}", keybindings::path(dir).display()), "correct that file, if you mind"))
 }
 
 /// An entry that the user wrote may leave the program to `PATH`, or start at `~`.

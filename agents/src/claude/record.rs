@@ -1,10 +1,9 @@
 //! The records of a Claude Code transcript.
 
-use unpark_watcher::Entry;
-
 use jiff::Timestamp;
 use unpark_hook::Object;
 use unpark_policy::{Author, ClientWait, RESUME_PREFIX, Stop, Wordings};
+use unpark_watcher::Entry;
 use unpark_watcher::classify::{Failure, classify};
 use unpark_watcher::{Body, Dialect, reset, zone};
 

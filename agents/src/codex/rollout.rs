@@ -1,10 +1,9 @@
 //! The records of a Codex rollout.
 
-use unpark_watcher::Entry;
-
 use jiff::Timestamp;
 use unpark_hook::Object;
 use unpark_policy::{Author, Cause, Identifier, Kind, RESUME_PREFIX, Reason, Stop, Wordings};
+use unpark_watcher::Entry;
 use unpark_watcher::classify::{Failure, classify};
 use unpark_watcher::{Body, Dialect, zone};
 

@@ -1,12 +1,11 @@
 //! Reads records by the fields that the settings name.
 
-use unpark_watcher::Entry;
-
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
 use unpark_hook::Object;
 use unpark_policy::{AgentSettings, Author, Condition, Field, Kind, RESUME_PREFIX, Stop, Wordings, after};
+use unpark_watcher::Entry;
 use unpark_watcher::classify::{Failure, classify};
 use unpark_watcher::{Body, Dialect, reset, zone};
 

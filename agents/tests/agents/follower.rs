@@ -215,7 +215,7 @@ fn a_transcript_is_followed_to_another_project_folder() {
 }
 
 #[test]
-fn a_jump_of_the_clock_is_news_so_that_no_key_follows_it_at_once() {
+fn a_jump_of_the_clock_counts_as_a_change_so_that_no_key_follows_it_at_once() {
     let mut scene = Scene::idle();
     let seen = scene.follower.poll(&Wordings::default(), now() + SignedDuration::from_hours(1));
     assert!(matches!(&seen[..], [Seen::Remark(remark)] if remark.0.contains("clock")), "{seen:?}");

@@ -57,7 +57,7 @@ pub fn summary(seen: &[Seen]) -> Vec<String> {
             Seen::Event(Event::Interrupted { .. }) => "interrupted".into(),
             Seen::Event(Event::ClientWaitCancelled { .. }) => "wait: Cancelled".into(),
             Seen::Event(other) => format!("{other:?}"),
-            Seen::ClientWait(news) => format!("wait: {news:?}"),
+            Seen::ClientWait(wait) => format!("wait: {wait:?}"),
             Seen::Activity(activity) => format!("status: {activity:?}"),
             Seen::Queued { .. } => "queued".into(),
             Seen::Remark(remark) => remark.0.split_once(" of /")?.0.into(),

@@ -258,7 +258,7 @@ impl ByKeys {
             Activity::Unknown => return Progress::Blocked(Reason::UnknownStatus),
             Activity::Dialog if !self.met_stop => return Progress::impossible(Reason::StartUpDialog),
             Activity::Dialog if rebound.escape_in_dialog => return Progress::Blocked(Reason::MenuEscapeRebound),
-            Activity::Dialog if !reachable => return Progress::Blocked(Reason::MenuOutOfReach),
+            Activity::Dialog if !reachable => return Progress::Blocked(Reason::MenuInOtherTerminal),
             Activity::Dialog if self.escapes < MAX_ESCAPES => return self.escape("a dialog is open", step),
             Activity::Dialog => return Progress::impossible(Reason::DialogStuck),
             Activity::Unreported if !self.met_stop && within(self.started, FIRST_STATUS, step.now) => {

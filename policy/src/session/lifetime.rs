@@ -33,7 +33,7 @@ impl Session {
         let (process, started) = (self.process.get_or_insert_default(), self.saved.started);
         (process.since, process.reopened, process.closing, self.last_saved) = (now, reopened, None, None);
         let agent = match program {
-            Program::Agent(agent) => process.agent.insert(agent),
+            Program::Agent(agent) => process.agent.insert(*agent),
             Program::Other { marks } => return self.calls.shell = Some(Shell::new(marks, now)),
         };
         let warm_up = if let Method::Command { warm_up, .. } = agent.method { Some(warm_up) } else { None };

@@ -33,7 +33,7 @@ fn max_attempts_resumes_into_a_limit_end_in_giving_up() {
 }
 
 #[test]
-fn transient_errors_are_retried_for_retry_for_and_are_news_only_once() {
+fn transient_errors_are_retried_for_retry_for_and_are_announced_only_once() {
     let mut bench = Bench::stopped(transient());
     bench.waits_against(&transient());
     assert!((at("12h")..at("12h 12m")).contains(&bench.now), "gave up at {}", bench.now);

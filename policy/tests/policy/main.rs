@@ -1,8 +1,11 @@
 //! The policy, played through on a virtual clock.
 
+#![expect(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
 mod attempts;
 mod bench;
 mod endings;
 mod properties;
 mod reports;
+mod session;
 mod timing;

@@ -1,13 +1,12 @@
 //! What the tools give back, with what a model should do next.
 
-use unpark_policy::NOT_ALLOWED;
-
 use rmcp::ErrorData;
 use rmcp::handler::server::tool::IntoCallToolResult;
 use rmcp::model::{CallToolResponse, CallToolResult};
 use schemars::JsonSchema;
 use serde::Serialize;
 use unpark_actuator::client;
+use unpark_policy::NOT_ALLOWED;
 use unpark_policy::{Answer, State, Verb};
 use unpark_protocol::SessionStatus;
 

@@ -6,11 +6,10 @@ mod moment;
 mod tests;
 mod tokens;
 
+use grammar::When;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use unpark_policy::Reset;
-
-use grammar::When;
 
 /// A notice is a line or two. What lies beyond this is a server's error page.
 const MAX_TOKENS: usize = 2048;
