@@ -157,9 +157,9 @@ impl<T: Terminal> Driver<T> {
                 self.record.session = *saved;
                 self.save();
             }
-            Effect::Forget | Effect::Log(_) if self.dry_run => {}
+            Effect::RemoveRecord | Effect::Log(_) if self.dry_run => {}
             // A record that stays behind says "exited", and is cleared away later.
-            Effect::Forget => _ = self.store.forget(&self.lock.take()?),
+            Effect::RemoveRecord => _ = self.store.forget(&self.lock.take()?),
             Effect::Log(note) => self.log(note.event(), note),
             Effect::Respond(caller, response) => {
                 let reply = self.reply(response);
@@ -174,14 +174,16 @@ impl<T: Terminal> Driver<T> {
         None
     }
 
-    /// Writes the record if it has changed, or was damaged and has been set aside.
-    pub fn save(&mut self) {
+    /// Writes the record if it has changed, or was damaged and has been set aside. True if the session has yet to
+    /// be told how that went.
+    pub fn save(&mut self) -> bool {
         let current = serde_json::to_vec(&self.record).unwrap_or_default();
         let is_stale = self.storage_failing || self.written != current || !self.store.has_record(self.record.name());
         if is_stale && self.lock.is_some() && !self.dry_run {
             self.written = current;
             self.note_storage(self.store.save(&self.record).err());
         }
+        !self.inputs.is_empty()
     }
 
     pub fn note_storage(&mut self, error: Option<io::Error>) {

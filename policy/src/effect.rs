@@ -24,8 +24,7 @@ pub enum Effect {
     /// Only ever for a program that is no agent.
     Write(#[debug(skip)] Vec<u8>),
     Save(#[debug("{}", _0.state)] Box<Saved>),
-    /// Remove the record.
-    Forget,
+    RemoveRecord,
     Log(Note),
     Notify(Notice),
     Respond(CallerId, Response),
@@ -133,8 +132,8 @@ impl Outbox {
         }
     }
 
-    /// Whether `wait` has yet to pass since `mark`, in which case the timer is set for its end.
-    pub fn waits(&mut self, timer: Timer, mark: Timestamp, wait: SignedDuration, now: Timestamp) -> bool {
+    /// Sets the timer for `wait` after `mark`, unless that has passed. True if there is something to wait for.
+    pub fn wait_for(&mut self, timer: Timer, mark: Timestamp, wait: SignedDuration, now: Timestamp) -> bool {
         let waits = within(mark, wait, now);
         self.set(timer, waits.then(|| after(mark, wait)));
         waits

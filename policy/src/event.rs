@@ -97,7 +97,7 @@ pub enum Event {
     /// The agent was ended on purpose.
     Quit,
     /// The conversation is no longer followed, so its park ends and its history is dropped.
-    Forget(Ending),
+    Unfollow(Ending),
     /// The process that held the park is gone, and with it any delivery under way.
     Restarted,
     /// The conversation cannot safely go on, for this reason.

@@ -72,6 +72,8 @@ pub enum Done {
     Forgotten,
     #[display(" is left alone for as long as it runs")]
     Excluded,
+    #[display(" is no longer watched")]
+    Released,
     #[display(" is looked after again")]
     Included,
     #[display(" takes outside prompts")]

@@ -27,8 +27,8 @@ impl Identifier {
 }
 
 /// What another program or a file has said, which may hold a secret. It is for the journal and the user's own screen.
-#[derive(Clone, Debug, PartialEq, Eq, Display)]
-pub struct OutsideText(pub String);
+#[derive(Clone, derive_more::Debug, PartialEq, Eq, Display)]
+pub struct OutsideText(#[debug(skip)] pub String);
 
 /// An I/O error, without any message that a library has added to it.
 #[derive(Clone, Copy, Debug, Display)]

@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 use unpark_agents::Agent;
 use unpark_policy::{
     AgentProfile, Effect, Identifier, Input, Logged, Method, Origin, Program, Request, Role, Seen, Settings, State,
-    after,
+    Verb, after,
 };
 use unpark_protocol::{Opening, Reply};
 use unpark_store::{Record, SessionLock, Store};
@@ -152,7 +152,7 @@ impl<T: Terminal> Host<T> {
             Incoming::Look => {}
             Incoming::Ran(run, fault) => self.feed(Input::Ran { run, fault }),
             Incoming::Call(Opening::Request(request), caller) => {
-                let is_call = matches!(request, Request::Call(_));
+                let is_call = matches!(&request, Request::Call(call) if call.verb != Verb::Read);
                 let inside =
                     caller.pid.filter(|_| is_call).and_then(|pid| launch::session_around(&self.driver.store, pid));
                 let origin = inside.map_or(Origin::Process(caller.pid.unwrap_or(0)), Origin::Session);
@@ -183,7 +183,9 @@ impl<T: Terminal> Host<T> {
             command::run(&self.driver, &self.command, &text, move |fault| _ = ran.send(Incoming::Ran(run, fault)));
         }
         if std::mem::take(&mut self.stale) {
-            self.driver.save();
+            if self.driver.save() {
+                self.events.nudge.notify_one();
+            }
             self.schedule(Timestamp::now());
         }
         None

@@ -172,7 +172,7 @@ impl Host {
             Effect::Respond(_, Response::Fire(_)) => self.outputs.push(Output::Wake),
             Effect::Notify(notice) => self.outputs.push(Output::Notice(notice)),
             Effect::Process(effect) => self.outputs.push(Output::Process(effect)),
-            Effect::Respond(..) | Effect::Log(_) | Effect::Forget => {}
+            Effect::Respond(..) | Effect::Log(_) | Effect::RemoveRecord => {}
             Effect::Write(_) | Effect::Run { .. } => panic!("{effect:?} is not for an agent that takes keys"),
         }
         None

@@ -204,7 +204,7 @@ impl Night {
             return self.host.dies_after = None;
         }
         self.note(&"every process dies");
-        self.referee.client_dies();
+        self.referee.client_dies(self.client.clock.awake);
         let now = self.client.clock.wall();
         self.host.restart(|saved| saved);
         self.host.feed(Input::Reconcile, now);
@@ -352,7 +352,7 @@ impl Night {
                 }
                 Output::Notice(notice) => self.referee.unpark_says(notice),
                 Output::Process(ProcessEffect::Signal(_)) => {
-                    self.referee.client_dies();
+                    self.referee.client_dies(self.client.clock.awake);
                     self.host.feed(Input::Exited { code: Some(129), seen: Vec::new() }, self.client.clock.wall());
                     self.carry_out();
                 }

@@ -53,6 +53,7 @@ pub struct Referee {
     stop_changed: Millis,
     resumed: bool,
     resume_arrived: bool,
+    died_since_resume: bool,
     woken_under_wait: bool,
     /// The user has run `unpark cancel` for this stop.
     cancelled: bool,
@@ -177,6 +178,7 @@ impl Referee {
             }
             Notice::NeedsHuman(Reason::DiedMidTurn(_)) => self.deeds.push(Deed::DeathReported),
             Notice::Ended(Ending::UserEscaped) => self.foul_if(!self.user_escaped, Foul::FalseCancel),
+            Notice::Ended(Ending::DiedUnanswered) => self.foul_if(!self.died_since_resume, Foul::FalseCancel),
             _ => {}
         }
         self.user_called = matches!(
@@ -187,8 +189,11 @@ impl Referee {
     }
 
     /// A resume that the client had not taken up dies with it, and so does a draft.
-    pub fn client_dies(&mut self) {
+    pub fn client_dies(&mut self, now: Millis) {
+        // So may the prompt that lifted a cancel, and then no file shows that it was lifted.
+        self.objected |= self.objection_lifted > 0 && now - self.objection_lifted < MAX_RECORD_LAG;
         self.resumed &= self.resume_arrived;
+        self.died_since_resume = true;
         (self.stashed_unannounced, self.woken_under_wait, self.told_since_death) = (false, false, false);
     }
 
@@ -214,7 +219,7 @@ impl Referee {
                 match by {
                     Author::User => self.work_goes_on(now),
                     Author::Client => (self.stop, self.stop_changed) = (None, now),
-                    Author::Unpark => self.resume_arrived = true,
+                    Author::Unpark => (self.resume_arrived, self.died_since_resume) = (true, false),
                     Author::Background => {}
                 }
             }

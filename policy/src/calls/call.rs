@@ -72,6 +72,7 @@ pub struct Answer {
     /// Whether the call's text went in, if it had any.
     pub sent: Option<bool>,
     pub basis: Option<Basis>,
+    #[debug(skip)]
     pub reason: Option<String>,
     /// When a parked agent goes on, in RFC 3339.
     #[schemars(with = "Option<String>")]

@@ -31,6 +31,7 @@ impl LastTurn {
                 };
                 *self = Self { unconfirmed: self.unconfirmed.filter(|&sent| !is_ours(sent)), ..Self::default() };
             }
+            Seen::Event(Event::NewConversation) => self.lost = false,
             Seen::ToolReturned => (self.text, self.lost_start) = (String::new(), false),
             Seen::Text(text) if !text.is_empty() => {
                 self.text += if self.text.is_empty() { "" } else { "\n" };

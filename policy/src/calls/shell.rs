@@ -190,8 +190,8 @@ impl Shell {
         (self.phase == Phase::Unmarked).then_some(end)
     }
 
-    /// Tidies up. `wanted` says whether a text is still on offer.
-    pub fn tend(&mut self, wanted: bool, out: &mut Outbox, now: Timestamp) {
+    /// Does what is due. `wanted` says whether a text is still on offer.
+    pub fn advance(&mut self, wanted: bool, out: &mut Outbox, now: Timestamp) {
         // A shell that ignores it is not pestered for ever.
         self.cancel_at.take_if(|&mut (next, first)| !within(first, HANDSHAKE, next));
         if let Some((at, _)) = &mut self.cancel_at {
@@ -203,7 +203,7 @@ impl Shell {
             return out.set(Timer::Shell, *at);
         }
         match self.phase {
-            Phase::Starting if !out.waits(Timer::Shell, self.since, FIRST_PROMPT, now) => self.give_up_on_marks(now),
+            Phase::Starting if !out.wait_for(Timer::Shell, self.since, FIRST_PROMPT, now) => self.give_up_on_marks(now),
             Phase::Clearing | Phase::Cleared if !wanted => self.enter(Phase::Prompt, now),
             _ => {}
         }
@@ -219,7 +219,7 @@ impl Shell {
             Err(error) => return Offer::Refused(Refusal::Text(error)),
         };
         let answers_program = only_sends && self.runs_command();
-        let mut waits = |mark, wait| out.waits(Timer::Call, mark, wait, now);
+        let mut waits = |mark, wait| out.wait_for(Timer::Call, mark, wait, now);
         Offer::NotYet(match self.phase {
             Phase::Cleared => {
                 let keys = [AS_SCRIPT, b"\x1b[200~", text.trim_end().as_bytes(), b"\x1b[201~", ACCEPT];

@@ -62,7 +62,7 @@ pub(crate) struct ByKeys {
     escapes: u8,
     sequence: Sequence,
     /// When the sequence began, if nothing has been seen since.
-    calm_since: Option<Timestamp>,
+    undisturbed_since: Option<Timestamp>,
     stashed_draft: bool,
     met_stop: bool,
     /// When the main thread met a limit, if no record has followed.
@@ -115,7 +115,7 @@ impl ByKeys {
     }
 
     pub fn observe(&mut self, seen: &Seen) {
-        self.calm_since = None;
+        self.undisturbed_since = None;
         match seen {
             Seen::Activity(_) | Seen::Conversation(_) | Seen::Rebound(_) | Seen::Remark(_) => {}
             Seen::Event(Event::Stopped(stop)) => {
@@ -145,7 +145,7 @@ impl ByKeys {
         self.yielded = None;
         let sequence = std::mem::take(&mut self.sequence);
         if matches!(sequence, Sequence::Stashed { .. }) {
-            view.input.forget();
+            view.input.mark_unknown();
         }
         let left = [
             matches!(sequence, Sequence::Pasted { .. } | Sequence::BrokenOff { .. }).then_some(Reason::TextLeft),
@@ -197,19 +197,19 @@ impl ByKeys {
     /// The next key of a sequence that is under way. `None` if there is none, or it has been broken off.
     fn continue_sequence(&mut self, text: &Text, step: &mut Step) -> Option<Progress> {
         let (Sequence::Stashed { at } | Sequence::Pasted { at }) = &mut self.sequence else { return None };
-        let calm_since = self.calm_since.filter(|_| step.now >= *at);
-        if step.access == Access::Draining && calm_since.is_some_and(|since| within(since, DRAINING, step.now)) {
+        let undisturbed_since = self.undisturbed_since.filter(|_| step.now >= *at);
+        if step.access == Access::Draining && undisturbed_since.is_some_and(|since| within(since, DRAINING, step.now)) {
             *at = step.now;
         }
         // A long paste takes the agent longer to digest.
         let gap = step.wait_out(*at, KEY_GAP + SignedDuration::from_micros(text.as_str().len() as i64));
-        match (self.sequence, calm_since.and(Some(step.access))) {
+        match (self.sequence, undisturbed_since.and(Some(step.access))) {
             (_, Some(Access::Full | Access::Draining)) if gap.is_some() => return gap,
             (Sequence::Stashed { .. }, Some(Access::Full)) => return Some(self.paste(text, step)),
             (_, Some(Access::Full)) => return Some(self.enter(step)),
             // A dialog may have swallowed the Ctrl+S.
             (Sequence::Stashed { .. }, _) => {
-                step.view.input.forget();
+                step.view.input.mark_unknown();
                 self.sequence = Sequence::NotBegun;
             }
             _ => self.sequence = Sequence::BrokenOff { untouched: true },
@@ -219,7 +219,7 @@ impl ByKeys {
 
     /// On a settled `idle`: the first key of the sequence, or why there can be none.
     fn begin_sequence(&mut self, text: &Text, step: &mut Step) -> Result<Progress, Reason> {
-        self.calm_since = Some(step.now);
+        self.undisturbed_since = Some(step.now);
         match step.access {
             Access::Draining => Ok(step.again_in(SETTLE)),
             access if access != Access::Full => Err(Reason::TerminalNotHeld),

@@ -55,7 +55,7 @@ impl Parking {
         if let Some(last) = last.filter(|last| self.same_stop(last, &stop)) {
             if last.id.is_none() && stop.id.is_some() {
                 self.last_stops[thread] = Some(stop.clone());
-                self.sharpen(stop, rules, now);
+                self.replace_marker(stop, rules, now);
             }
             return;
         }
@@ -120,7 +120,7 @@ impl Parking {
     }
 
     /// The record of a stop that a marker has reported.
-    fn sharpen(&mut self, stop: Stop, rules: &Rules, now: Timestamp) {
+    fn replace_marker(&mut self, stop: Stop, rules: &Rules, now: Timestamp) {
         let verdict = rules.verdict(&stop, &self.spent);
         let marked = |park: &&mut Park| park.stop.id.is_none() && park.stop.subagent == stop.subagent;
         let Some(park) = self.park.as_mut().filter(marked) else { return };
@@ -141,7 +141,7 @@ impl Parking {
         if matches!(by, Author::User | Author::Client) && !precedes(at, self.taken_over, now) {
             self.taken_over = Some(at);
             if by == Author::User {
-                self.refill(at, now);
+                self.reset_attempts(at, now);
             }
         }
         if !self.follows_stop(at, now) {
@@ -177,14 +177,14 @@ impl Parking {
         if subagent_waits {
             return;
         }
-        self.refill(at, now);
+        self.reset_attempts(at, now);
         if self.follows_stop(at, now) {
             self.end(if self.is(Park::resume_went_out) { Ending::Resumed } else { Ending::WorkWentOn });
         }
     }
 
     /// A real answer or a prompt from the user starts the count afresh, also where a marker has overtaken it.
-    fn refill(&mut self, at: Timestamp, now: Timestamp) {
+    fn reset_attempts(&mut self, at: Timestamp, now: Timestamp) {
         if self.park.is_none() || self.follows_stop(at, now) {
             self.spent = Spent::default();
         } else if let Some(park) = self.park.as_mut().filter(|park| park.stop.id.is_none()) {

@@ -21,7 +21,7 @@ const RECORD_GRACE: SignedDuration = SignedDuration::from_secs(1);
 /// How long a resume may take to show in the transcript.
 const ARRIVAL: SignedDuration = SignedDuration::from_secs(45);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, derive_more::PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Parking {
     park: Option<Park>,
@@ -36,10 +36,13 @@ pub struct Parking {
     cancelled: Option<Timestamp>,
     /// How many stops have been parked on. A repeated report of one does not count.
     #[serde(skip)]
+    #[partial_eq(skip)]
     pub(crate) stops: u32,
     #[serde(skip)]
+    #[partial_eq(skip)]
     typed: Option<Timestamp>,
     #[serde(skip)]
+    #[partial_eq(skip)]
     actions: Vec<Action>,
 }
 
@@ -54,8 +57,8 @@ impl Parking {
                 self.end(Ending::Interrupted);
             }
             Event::ClientWaitCancelled { at } => self.client_wait_cancelled(at, now),
-            Event::NewConversation => self.forget(Ending::NewConversation),
-            Event::Forget(ending) => self.forget(ending),
+            Event::NewConversation => self.unfollow(Ending::NewConversation),
+            Event::Unfollow(ending) => self.unfollow(ending),
             Event::Typed => self.typed = Some(now),
             Event::ResumeNow => self.resume_now(),
             Event::Cancel => {
@@ -66,7 +69,7 @@ impl Parking {
             Event::Delivery(outcome) => self.delivery_answered(outcome, now),
             Event::Quit => self.end(Ending::Quit),
             Event::Restarted => self.restarted(now),
-            Event::Obstacle(reason) if self.is(Park::is_pending) => self.call_user(reason),
+            Event::Obstacle(reason) if self.is(Park::is_pending) => self.need_human(reason),
             _ => {}
         }
         self.forget_the_future(now);
@@ -144,7 +147,7 @@ impl Parking {
         self.park.take()
     }
 
-    fn forget(&mut self, ending: Ending) {
+    fn unfollow(&mut self, ending: Ending) {
         self.end(ending);
         let (actions, stops) = (std::mem::take(&mut self.actions), self.stops.wrapping_add(1));
         *self = Self { actions, stops, typed: self.typed, ..Self::default() };
@@ -203,11 +206,11 @@ impl Parking {
                     self.announce(Notice::Delayed(reason));
                 }
             }
-            Outcome::Impossible(reason) => self.call_user(reason),
+            Outcome::Impossible(reason) => self.need_human(reason),
         }
     }
 
-    fn call_user(&mut self, reason: Reason) {
+    fn need_human(&mut self, reason: Reason) {
         self.move_to(Phase::NeedsHuman { reason: reason.clone() });
         self.update(|park| (park.urgent, park.announce_at) = (false, None));
         self.announce(Notice::NeedsHuman(reason));
@@ -242,7 +245,7 @@ impl Parking {
                 self.update(|park| park.phase = Phase::Waiting);
             }
             Phase::Sent { at } if !within(at, ARRIVAL, now) => {
-                self.call_user(Reason::ResumeLost);
+                self.need_human(Reason::ResumeLost);
             }
             _ => {}
         }
@@ -254,7 +257,7 @@ impl Parking {
             return;
         }
         if matches!(park.phase, Phase::Waiting | Phase::GaveUp { .. }) {
-            // A refill may have come in since the marker did.
+            // The attempts may have been reset since the marker did.
             park.phase = rules.verdict(&park.stop, &self.spent);
         }
         let Park { stop, phase, again, slot, .. } = park.clone();

@@ -37,7 +37,7 @@ pub struct Park {
     pub(crate) sent: u32,
     pub(crate) urgent: bool,
     pub(crate) client_silenced: bool,
-    /// A marker is announced only once its record has had time to sharpen it.
+    /// A marker is announced only once its record has had time to arrive.
     pub(crate) announce_at: Option<Timestamp>,
     pub(crate) again: bool,
 }

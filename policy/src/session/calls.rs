@@ -13,6 +13,8 @@ use crate::delivery::step::Purpose;
 use crate::effect::Timer;
 use crate::input::Facts;
 use crate::journal::Note;
+use crate::notice::Notice;
+use crate::reason::Reason;
 use crate::request::{CallerId, Origin, Refusal, Response};
 use crate::state::State;
 use crate::text::Text;
@@ -44,9 +46,10 @@ impl Session {
             std::mem::take(&mut self.calls.arriving).into_iter().for_each(|call| self.admit(call, facts, now));
         }
         let last_turn = &mut self.calls.last_turn;
-        let lost = last_turn.unconfirmed.take_if(|&mut sent| !self.out.waits(Timer::Transcript, sent, ARRIVAL, now));
+        let lost = last_turn.unconfirmed.take_if(|&mut sent| !self.out.wait_for(Timer::Transcript, sent, ARRIVAL, now));
         last_turn.lost |= lost.is_some();
-        self.tidy_up(now);
+        self.notices.extend(lost.map(|_| Notice::NeedsHuman(Reason::PromptLost)));
+        self.withdraw_ended_call(now);
         // A wait is answered before the next text goes in, or it would miss the result that it was waiting for.
         for call in std::mem::take(&mut self.calls.waits) {
             let state = self.state_for_calls(now);
@@ -64,7 +67,7 @@ impl Session {
                 self.calls.queue.push_front(first);
                 break;
             }
-            self.tidy_up(now);
+            self.withdraw_ended_call(now);
         }
         while let Some(late) = self.calls.queue.iter().skip(1).position(|call| call.deadline <= now)
             && let Some(call) = self.calls.queue.remove(late + 1)
@@ -122,11 +125,11 @@ impl Session {
     }
 
     /// Takes back what was begun for a call that is over. A sequence runs to its end, or its text would be left behind.
-    fn tidy_up(&mut self, now: Timestamp) {
+    fn withdraw_ended_call(&mut self, now: Timestamp) {
         let first = self.calls.queue.front().filter(|first| !first.sent);
         let (first, is_waiting) = (first.map(|first| first.caller), first.is_some());
         if let Some(shell) = &mut self.calls.shell {
-            shell.tend(is_waiting, &mut self.out, now);
+            shell.advance(is_waiting, &mut self.out, now);
         } else if self.prompting().is_some_and(|caller| Some(caller) != first) && !self.delivery_has_begun() {
             self.abandon_delivery();
         }
@@ -186,6 +189,10 @@ impl Session {
         if let Some(shell) = &mut self.calls.shell {
             return Some(shell.offer(text, only_sends, facts?, &mut self.out, now));
         }
+        let text = match Text::new(text) {
+            Ok(text) => text,
+            Err(error) => return Some(Offer::Refused(Refusal::Text(error))),
+        };
         let is_asking = self.view.activity.is_dialog();
         let resume_is_near = self.saved.resumes_at.is_some_and(|at| at < after(now, RESUME_NEAR));
         let offer = match self.state(now).0 {
@@ -199,13 +206,10 @@ impl Session {
             State::Working | State::Resuming => Offer::NotYet(HeldUp::EarlierTurn),
             _ if is_asking => Offer::Declined(HeldUp::Question),
             _ if self.purpose().is_some() => return Some(Offer::NotYet(HeldUp::Unsettled)),
-            _ => match Text::new(text) {
-                Err(error) => Offer::Refused(Refusal::Text(error)),
-                Ok(text) => {
-                    self.begin_delivery(Purpose::Prompt(call.caller, text));
-                    return Some(Offer::NotYet(HeldUp::Unsettled));
-                }
-            },
+            _ => {
+                self.begin_delivery(Purpose::Prompt(call.caller, text));
+                return Some(Offer::NotYet(HeldUp::Unsettled));
+            }
         };
         if self.prompting().is_some() {
             self.abandon_delivery();

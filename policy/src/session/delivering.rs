@@ -174,7 +174,7 @@ impl Session {
         match purpose {
             Purpose::Resume(..) => {
                 self.delivering.has_resumed |= fault.is_none();
-                let outcome = fault.map(|fault| Outcome::Impossible(self.keep_on_this_machine(fault)));
+                let outcome = fault.map(|fault| Outcome::Impossible(self.log_fault(fault)));
                 self.tell_park(Event::Delivery(outcome.unwrap_or(Outcome::Delivered)), now);
             }
             Purpose::SilenceClient => self.settle_cancels(fault.map(|fault| fault.reason)),
@@ -208,7 +208,7 @@ impl Session {
         let is_due = |park: &&Park| matches!(park.phase, Phase::Waiting | Phase::Delivering) && !self.view.client_waits;
         let stopped = self.saved.park().filter(is_due).map(|park| park.stop.at.max(*since));
         let may_call =
-            self.saved.park().is_some() && self.out.waits(Timer::Wake, stopped.unwrap_or(*since), WAKE_CALLS, now);
+            self.saved.park().is_some() && self.out.wait_for(Timer::Wake, stopped.unwrap_or(*since), WAKE_CALLS, now);
         if stopped.is_some() && !may_call {
             self.tell_park(Event::Obstacle(Reason::AdoptedWithoutWake(agent.name.clone())), now);
         }

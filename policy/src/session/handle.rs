@@ -35,7 +35,7 @@ impl Session {
             Input::Attached(attached) => self.saved.attached = attached,
             Input::Rules(rules) => self.change_rules(*rules, now),
             Input::BadSettings(fault) => {
-                let reason = self.keep_on_this_machine(fault);
+                let reason = self.log_fault(fault);
                 self.notices.push(Notice::Warning(reason));
             }
             Input::Storage(failure) => {
@@ -81,12 +81,13 @@ impl Session {
         self.out.timers.clear();
         if self.process.is_some() {
             self.tell_park(Event::Tick, now);
-            self.tend_process(now);
+            self.close_answered_turn(now);
+            self.apply_lifetime(now);
         }
         if self.process.is_some() {
             self.deliver(facts, now);
             self.serve_calls(facts, now);
-            self.mind_question(now);
+            self.report_unanswered(now);
         }
         self.update_state(now);
         self.out.set(Timer::Park, self.saved.parking.deadline(&self.rules, now));
@@ -98,13 +99,14 @@ impl Session {
     fn effects(&mut self, was_probed: bool, now: Timestamp) -> Effects {
         let mut effects: Effects =
             self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Press(_))).collect();
-        if let Some(question) = self.question_about_park() {
-            effects.push(question);
+        if let Some(lookup) = self.lookup_for_park() {
+            effects.push(lookup);
             return effects;
         }
         if self.storage_failing || self.last_saved.as_ref() != Some(&self.saved) {
             effects.push(Effect::Save(self.last_saved.insert(self.saved.clone()).clone().into()));
         }
+        effects.extend(self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Log(_))));
         for mut notice in std::mem::take(&mut self.notices) {
             if let Notice::Parked { resumes_at, .. } = &mut notice {
                 // The slot has been claimed since.
@@ -112,13 +114,14 @@ impl Session {
             }
             effects.push(Effect::Notify(notice));
         }
+        let claim = self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Claim(_))).next();
         effects.append(&mut self.out.effects);
-        effects.extend(self.probe(was_probed).map(Effect::Probe));
+        effects.extend(claim.or_else(|| self.probe(was_probed).map(Effect::Probe)));
         effects
     }
 
     /// What a new park needs before it is saved and announced.
-    fn question_about_park(&mut self) -> Option<Effect> {
+    fn lookup_for_park(&mut self) -> Option<Effect> {
         let is_unplaced = self.saved.place.is_none() && self.phase().is_some_and(|phase| *phase != Phase::Arrived);
         let folder = || self.saved.conversation.as_ref()?.cwd.clone();
         self.slot_wanted.take().map(Effect::ClaimSlot).or_else(|| is_unplaced.then(|| Effect::Locate(folder())))

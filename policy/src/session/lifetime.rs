@@ -71,20 +71,20 @@ impl Session {
         self.out.push(Effect::Process(ProcessEffect::Signal(signal)));
     }
 
-    pub(super) fn tend_process(&mut self, now: Timestamp) {
+    pub(super) fn apply_lifetime(&mut self, now: Timestamp) {
         let Some(Process { closing, between_runs, reopened, since, .. }) = self.process else { return };
         let waits_to_resume = matches!(self.phase(), Some(Phase::Waiting | Phase::Delivering));
         match (self.saved.role, closing) {
             _ if between_runs.is_some_and(|code| code == 0 || closing.is_some() || !waits_to_resume) => {
                 self.finish(between_runs, now);
             }
-            (Role::Supervised, Some((_, since))) if !self.out.waits(Timer::Kill, since, EXIT_GRACE, now) => {
+            (Role::Supervised, Some((_, since))) if !self.out.wait_for(Timer::Kill, since, EXIT_GRACE, now) => {
                 self.out.push(Effect::Process(ProcessEffect::Signal(Signal::Kill)));
             }
             (Role::Supervised, None) => {
-                let is_inherited = reopened && !self.delivering.has_resumed && self.phase() == Some(&Phase::Arrived);
-                if is_inherited && !self.out.waits(Timer::Transcript, since, CAUGHT_UP, now) {
-                    self.tell_park(Event::Forget(Ending::DiedUnanswered), now);
+                let died_unanswered = reopened && !self.delivering.has_resumed && self.phase() == Some(&Phase::Arrived);
+                if died_unanswered && !self.out.wait_for(Timer::Transcript, since, CAUGHT_UP, now) {
+                    self.tell_park(Event::Unfollow(Ending::DiedUnanswered), now);
                 }
                 if reopened {
                     self.restart_if_stuck(now);
@@ -134,7 +134,7 @@ impl Session {
     pub(super) fn exited(&mut self, code: Option<u8>, seen: Vec<Seen>, now: Timestamp) {
         self.see(seen, now);
         let Some(process) = &mut self.process else { return };
-        // If it cannot be started again, this is called once more.
+        // A restart that fails comes back here. `reopened` is taken so that it then ends the session.
         if matches!(process.closing, Some((Closing::Restart, _))) && std::mem::take(&mut process.reopened) {
             (process.closing, self.saved.started) = (Some((Closing::Restart, now)), now);
             self.out.push(Effect::Process(ProcessEffect::Restart));
@@ -178,7 +178,7 @@ impl Session {
         let was_seen = self.saved.attached && !matches!(closing, Some(Closing::Signalled(_)));
         (self.saved.exit, self.saved.attached) = (Some(Exit { at: now, code, quit, mid_turn }), false);
         if (was_seen || quit) && closing != Some(Closing::Lingered) && self.saved.without_process().0 == State::Exited {
-            self.out.push(Effect::Forget);
+            self.out.push(Effect::RemoveRecord);
         }
         self.delivering.current = None;
         self.settle_cancels(None);

@@ -85,7 +85,7 @@ struct Delivering {
     current: Option<Delivery>,
     by_keys: ByKeys,
     by_command: ByCommand,
-    /// A resume has been sent to this very process.
+    /// A resume has been sent to this very process, or has begun a turn in it.
     has_resumed: bool,
     /// The wake hook that waits, and since when.
     wake: Option<(CallerId, Timestamp)>,
@@ -95,7 +95,7 @@ struct Delivering {
 
 struct Delivery {
     purpose: Purpose,
-    /// It is on disk, and a probe has been asked for since. Only then may it take a step.
+    /// A probe has been asked for since it began, and so after a save. Older facts allow no step.
     probed: bool,
     claimed: bool,
 }
@@ -171,7 +171,7 @@ impl Session {
     }
 
     /// Logs what was said outside, and gives what a notice may hold.
-    fn keep_on_this_machine(&mut self, fault: Fault) -> Reason {
+    fn log_fault(&mut self, fault: Fault) -> Reason {
         self.out.effects.extend(fault.said.clone().map(|said| Effect::Log(Note::Trouble(said))));
         self.fault.insert(fault).reason.clone()
     }

@@ -21,7 +21,7 @@ impl Session {
     pub(super) fn reconcile(&mut self, now: Timestamp) {
         match self.saved.exit.filter(|_| !self.saved.is_parked()) {
             None => self.out.push(Effect::Process(ProcessEffect::Examine)),
-            Some(exit) if now.duration_since(exit.at) > KEEP_EXITED => self.out.push(Effect::Forget),
+            Some(exit) if now.duration_since(exit.at) > KEEP_EXITED => self.out.push(Effect::RemoveRecord),
             Some(_) => {}
         }
     }
@@ -43,7 +43,7 @@ impl Session {
         if has_lost_stop {
             self.not_revived(Reason::TranscriptGone.into(), now);
         } else if open_elsewhere && self.saved.is_parked() {
-            self.tell_park(Event::Forget(Ending::OpenedElsewhere), now);
+            self.tell_park(Event::Unfollow(Ending::OpenedElsewhere), now);
         }
         if self.saved.is_parked() {
             return self.out.push(Effect::Process(ProcessEffect::CheckRevival));
@@ -70,7 +70,7 @@ impl Session {
     }
 
     pub(super) fn not_revived(&mut self, fault: Fault, now: Timestamp) {
-        let reason = self.keep_on_this_machine(fault);
+        let reason = self.log_fault(fault);
         self.tell_park(Event::Obstacle(Reason::NotRevived(self.name(), reason.into())), now);
         self.saved.exit = Some(Exit { at: now, code: None, quit: false, mid_turn: false });
     }
@@ -79,7 +79,7 @@ impl Session {
         match request {
             Request::Stop => {
                 self.tell_park(Event::Quit, now);
-                self.out.push(Effect::Forget);
+                self.out.push(Effect::RemoveRecord);
                 self.out.done(caller, Done::Forgotten);
             }
             _ if self.phase().is_none() => self.out.refuse(caller, Refusal::Exited(self.name())),
@@ -89,7 +89,8 @@ impl Session {
                 self.out.done(caller, Done::Cancelled);
             }
             // The user insists, so only the session that comes back can answer.
-            _ => self.out.push(Effect::Process(ProcessEffect::Revive)),
+            Request::Resume => self.out.push(Effect::Process(ProcessEffect::Revive)),
+            _ => self.out.refuse(caller, Refusal::Exited(self.name())),
         }
     }
 }

@@ -32,7 +32,7 @@ impl Session {
                 self.close(Closing::Stop, now);
             }
             Request::Release if role == Role::Adopted => {
-                self.out.done(caller, Done::Excluded);
+                self.out.done(caller, Done::Released);
                 self.exited(None, Vec::new(), now);
             }
             Request::AllowPrompts(allowed) if role == Role::Supervised => {

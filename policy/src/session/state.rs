@@ -9,6 +9,7 @@ use crate::reason::{Fault, Reason};
 use crate::saved::Saved;
 use crate::seen::Activity;
 use crate::state::State;
+use crate::view::Turn;
 
 /// Where no record marks the end of a turn, an idle agent's transcript is complete after this long.
 const FLUSHED: SignedDuration = SignedDuration::from_secs(2);
@@ -36,6 +37,14 @@ impl Saved {
 }
 
 impl Session {
+    /// A hook may make the model go on after an answer, so that ends a turn only once no more has followed.
+    pub(super) fn close_answered_turn(&mut self, now: Timestamp) {
+        let is_quiet = self.view.turn == Turn::Answered && !self.view.in_turn();
+        if is_quiet && !self.out.wait_for(Timer::Transcript, self.view.changed, FLUSHED, now) {
+            self.view.turn = Turn::Closed;
+        }
+    }
+
     pub(super) fn update_state(&mut self, now: Timestamp) {
         match self.phase() {
             None => (self.saved.place, self.saved.revivals) = (None, 0),
@@ -54,6 +63,7 @@ impl Session {
         }
     }
 
+    /// A state that will pass by itself sets a timer.
     pub(super) fn state(&mut self, now: Timestamp) -> (State, Option<Reason>) {
         match &self.calls.shell {
             _ if self.process.is_none() => {
@@ -67,14 +77,14 @@ impl Session {
             None => {}
         }
         let (state, reason) = self.saved.park().map_or_else(|| self.agents_own_state(), |park| self.parks_state(park));
-        let mut flushing = || self.out.waits(Timer::Transcript, self.view.changed, FLUSHED, now);
+        let mut flushing = || self.out.wait_for(Timer::Transcript, self.view.changed, FLUSHED, now);
         match state {
             // Until the transcript shows an outside prompt, any other state is from before it.
             _ if self.calls.last_turn.unconfirmed.is_some() && (state != State::Parked || flushing()) => {
                 (State::Working, None)
             }
             // The status goes idle before the answer is written.
-            State::Idle if self.view.awaits_records() && flushing() => (State::Working, reason),
+            State::Idle if self.view.turn != Turn::Closed && flushing() => (State::Working, reason),
             State::Idle if self.calls.last_turn.lost => (State::NeedsHuman, Some(Reason::PromptLost)),
             _ => (state, reason),
         }

@@ -39,6 +39,11 @@ impl Session {
 
     fn take_event(&mut self, event: Event, now: Timestamp) {
         self.tell_park(event.clone(), now);
+        // A start in the future means that the clock was set back.
+        let is_of_this_process = |at| at >= self.saved.started || self.saved.started > now;
+        // Whoever delivered it: a queued resume may be taken up by the next process.
+        self.delivering.has_resumed |=
+            matches!(event, Event::Prompted { at, by: Author::Unpark } if is_of_this_process(at));
         match event {
             // The next stop may be read along with this prompt, and have another place than the last.
             Event::Prompted { at, by: Author::User | Author::Unpark } if at >= self.saved.started => {
@@ -70,8 +75,9 @@ impl Session {
         }
     }
 
-    pub(super) fn mind_question(&mut self, now: Timestamp) {
-        let overdue = self.asking_since.take_if(|&mut since| !self.out.waits(Timer::Question, since, UNANSWERED, now));
+    pub(super) fn report_unanswered(&mut self, now: Timestamp) {
+        let overdue =
+            self.asking_since.take_if(|&mut since| !self.out.wait_for(Timer::Question, since, UNANSWERED, now));
         if overdue.is_some() && self.state(now).0 == State::Blocked {
             self.notices.push(Notice::Unanswered);
         }
@@ -95,7 +101,7 @@ impl Session {
         self.settle_cancels(
             title.map(|title| Reason::ClientStillWaits(title.into(), Reason::from(why.words()).into())),
         );
-        self.tell_park(Event::Forget(why), now);
+        self.tell_park(Event::Unfollow(why), now);
         self.abandon_delivery();
         self.asking_since = None;
     }

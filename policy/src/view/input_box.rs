@@ -65,7 +65,7 @@ impl InputBox {
     pub fn rebind(&mut self, rebound: Rebound) {
         self.rebound = rebound;
         if self.last_key.is_some() || self.answered_dialog.is_some() {
-            self.forget();
+            self.mark_unknown();
         }
     }
 
@@ -86,9 +86,9 @@ impl InputBox {
         let in_dialog = activity.is_dialog();
         let just_answered = in_dialog && self.answered_dialog.is_some_and(|at| within(at, STATUS_LAG, now));
         match key {
-            _ if self.is_in_doubt(key, in_dialog) => self.forget(),
+            _ if self.is_in_doubt(key, in_dialog) => self.mark_unknown(),
             Keypress::Inert => self.after_backslash = after_backslash,
-            Keypress::Stash if in_dialog => self.forget(),
+            Keypress::Stash if in_dialog => self.mark_unknown(),
             Keypress::Stash => self.stashed(),
             // The dialog may be gone already. Enter would then submit, and anything else might edit.
             Keypress::Enter if just_answered && self.content == Content::Empty => {}
@@ -127,7 +127,7 @@ impl InputBox {
             return;
         };
         if self.last_stash_key.is_some_and(recent) {
-            self.forget();
+            self.mark_unknown();
         } else if key != Keypress::Enter {
             self.edited();
         }
@@ -153,7 +153,7 @@ impl InputBox {
         }
     }
 
-    pub fn forget(&mut self) {
+    pub fn mark_unknown(&mut self) {
         *self = Self { content: Content::Unknown, stash: Stash::Unknown, rebound: self.rebound, ..Self::default() };
     }
 
@@ -163,7 +163,7 @@ impl InputBox {
             (Content::Empty, Stash::Empty) => {}
             (Content::Empty, Stash::Plain) => (self.content, self.stash) = (Content::Plain, Stash::Empty),
             (Content::Plain, Stash::Empty) => (self.content, self.stash) = (Content::Empty, Stash::Plain),
-            _ => self.forget(),
+            _ => self.mark_unknown(),
         }
     }
 

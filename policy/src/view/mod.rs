@@ -44,14 +44,9 @@ impl AgentView {
     pub fn in_turn(&self) -> bool {
         match self.last_reported {
             Activity::Idle | Activity::Background => false,
-            Activity::Unreported => self.awaits_records(),
+            Activity::Unreported | Activity::Dialog => matches!(self.turn, Turn::Open | Turn::InTool),
             _ => self.turn != Turn::Closed,
         }
-    }
-
-    /// Whether the transcript has yet to show how the last turn ended.
-    pub fn awaits_records(&self) -> bool {
-        matches!(self.turn, Turn::Open | Turn::InTool)
     }
 
     pub fn observe(&mut self, seen: &Seen, now: Timestamp) {
