@@ -94,8 +94,8 @@ pub enum Event {
     /// This session's place among those that wait for the same reset.
     Slot(u32),
     Delivery(Outcome),
-    /// The agent was ended on purpose.
-    Quit,
+    /// The park is over, though its conversation is still followed.
+    End(Ending),
     /// The conversation is no longer followed, so its park ends and its history is dropped.
     Unfollow(Ending),
     /// The process that held the park is gone, and with it any delivery under way.

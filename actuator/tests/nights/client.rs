@@ -279,7 +279,8 @@ impl Client {
     }
 
     fn fail(&mut self, cause: Cause) {
-        let at = self.clock.wall();
+        // The record is made before the client can take a further key, so no prompt shares its time.
+        let at = self.clock.wall() - SignedDuration::from_millis(1);
         let to_minute =
             |reset: Reset| Reset { at: reset.at - SignedDuration::from_secs(reset.at.as_second() % 60), exact: false };
         let in_words = Cause { reset: cause.reset.map(to_minute), ..cause.clone() };

@@ -200,9 +200,6 @@ impl Night {
 
     /// `reconcile` comes to the record, and what it leaves down the user reopens.
     fn crash(&mut self) {
-        if self.incomplete {
-            return self.host.dies_after = None;
-        }
         self.note(&"every process dies");
         self.referee.client_dies(self.client.clock.awake);
         let now = self.client.clock.wall();
@@ -375,7 +372,7 @@ impl Night {
                 Effect::After(wait, timer) => self.plan(wait, Happening::Client(timer)),
                 Effect::Record(seen) => self.append(seen),
                 Effect::Cleared => {
-                    (self.last_turn, self.incomplete) = (Vec::new(), true);
+                    self.lose_last_turn();
                     self.write_record(Seen::Event(Event::NewConversation));
                 }
                 Effect::Stopped { record, marker } => self.report_stop(record, marker),
@@ -404,10 +401,14 @@ impl Night {
             self.plan(lag, Happening::Seen(Seen::Event(Event::Stopped(marker))));
         }
         if marked && alone && self.client.waits_until.is_none() && self.rng.u8(..6) == 0 {
-            (self.last_turn, self.incomplete) = (Vec::new(), true);
+            self.lose_last_turn();
         } else {
             self.append(Seen::Event(Event::Stopped(record)));
         }
+    }
+
+    fn lose_last_turn(&mut self) {
+        (self.last_turn, self.incomplete, self.host.dies_after) = (Vec::new(), true, None);
     }
 
     fn append(&mut self, seen: Seen) {

@@ -199,7 +199,9 @@ impl Referee {
 
     /// Called once `reconcile` has left a session down.
     pub fn left_down(&mut self, client: &Client) {
-        self.foul_if(client.in_turn && !self.told_since_death && !self.user_called, Foul::SilentDeath);
+        // The status does not show the turn yet, and its prompt seems to be older than the session.
+        let unknowable = self.clock_set_back && client.clock.awake - self.turn_began <= MAX_STATUS_LAG;
+        self.foul_if(client.in_turn && !self.told_since_death && !self.user_called && !unknowable, Foul::SilentDeath);
     }
 
     pub fn client_does(&mut self, effect: &Effect, client: &Client) {

@@ -64,6 +64,8 @@ pub(crate) struct ByKeys {
     /// When the sequence began, if nothing has been seen since.
     undisturbed_since: Option<Timestamp>,
     stashed_draft: bool,
+    /// The conversation's earlier stops were another process's, whatever the clock says of them.
+    reopened: bool,
     met_stop: bool,
     /// When the main thread met a limit, if no record has followed.
     last_word_was_limit: Option<Timestamp>,
@@ -92,8 +94,8 @@ impl Step<'_> {
 }
 
 impl ByKeys {
-    pub fn new(title: &'static str, started: Timestamp) -> Self {
-        Self { title, started, ..Self::default() }
+    pub fn new(title: &'static str, started: Timestamp, reopened: bool) -> Self {
+        Self { title, started, reopened, ..Self::default() }
     }
 
     /// An outside prompt goes in once the user has been `quiet` for that long.
@@ -119,7 +121,7 @@ impl ByKeys {
         match seen {
             Seen::Activity(_) | Seen::Conversation(_) | Seen::Rebound(_) | Seen::Remark(_) => {}
             Seen::Event(Event::Stopped(stop)) => {
-                self.met_stop |= stop.at >= self.started;
+                self.met_stop |= !self.reopened && stop.at >= self.started;
                 self.last_word_was_limit =
                     Some(stop.at).filter(|_| !stop.subagent && stop.cause.kind == Kind::UsageLimit);
             }
@@ -138,6 +140,7 @@ impl ByKeys {
 
     pub fn new_stop(&mut self) {
         (self.escapes, self.yielded) = (0, None);
+        self.met_stop |= self.reopened;
     }
 
     /// Drops what is under way. Says what that leaves behind, if anything.

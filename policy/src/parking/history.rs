@@ -30,9 +30,11 @@ impl Parking {
     /// A clock that was set back comes round to these marks again, and they would then make a new stop history.
     pub(super) fn forget_the_future(&mut self, now: Timestamp) {
         let future = |at: Timestamp| at > after(now, READING_TIME);
-        for mark in [&mut self.turn_began, &mut self.taken_over, &mut self.answered, &mut self.cancelled] {
+        for mark in [&mut self.taken_over, &mut self.answered, &mut self.cancelled] {
             mark.take_if(|&mut at| future(at));
         }
+        // That turn still lies between the stop before it and the next.
+        self.turn_began = self.turn_began.map(|at| if future(at) { now } else { at });
         for stop in self.last_stops.iter_mut().flatten().filter(|stop| future(stop.at)) {
             stop.at = Timestamp::UNIX_EPOCH;
         }
@@ -41,7 +43,7 @@ impl Parking {
     pub(super) fn follows_stop(&self, at: Timestamp, now: Timestamp) -> bool {
         // A marker from after the clock was set back may overtake records from before.
         let present = after(now, READING_TIME);
-        let overtaken = |stop: &Stop| stop.id.is_none() && stop.at <= present && present < at;
+        let overtaken = |stop: &Stop| stop.id.is_none() && within(stop.at, SAME_STOP, present) && present < at;
         self.is(|park| !precedes(at, Some(park.stop.at), now) && !overtaken(&park.stop))
     }
 
@@ -161,7 +163,10 @@ impl Parking {
 
     pub(super) fn client_wait_cancelled(&mut self, at: Timestamp, now: Timestamp) {
         let is_new = self.follows_stop(at, now) && !precedes(at, self.cancelled, now);
-        if is_new && self.is(|park| !park.client_silenced) {
+        let is_from_before_a_restart = self.cancelled.is_some() && at > after(now, READING_TIME);
+        if self.is(|park| park.client_silenced) {
+            self.own_escape = Some(at);
+        } else if is_new && self.own_escape != Some(at) && !is_from_before_a_restart {
             self.cancel(Ending::UserEscaped, at);
         }
     }

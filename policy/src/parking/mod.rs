@@ -34,6 +34,8 @@ pub struct Parking {
     answered: Option<Timestamp>,
     /// A cancel from up to this time has been acted on, or was unpark's own Esc.
     cancelled: Option<Timestamp>,
+    /// The record of unpark's own Esc, which is known again by its time even after the clock has been set back.
+    own_escape: Option<Timestamp>,
     /// How many stops have been parked on. A repeated report of one does not count.
     #[serde(skip)]
     #[partial_eq(skip)]
@@ -67,7 +69,7 @@ impl Parking {
             }
             Event::Slot(slot) => self.update(|park| park.slot = Some(slot)),
             Event::Delivery(outcome) => self.delivery_answered(outcome, now),
-            Event::Quit => self.end(Ending::Quit),
+            Event::End(ending) => self.end(ending),
             Event::Restarted => self.restarted(now),
             Event::Obstacle(reason) if self.is(Park::is_pending) => self.need_human(reason),
             _ => {}

@@ -37,8 +37,9 @@ impl Session {
             Program::Other { marks } => return self.calls.shell = Some(Shell::new(marks, now)),
         };
         let warm_up = if let Method::Command { warm_up, .. } = agent.method { Some(warm_up) } else { None };
+        let title = agent.title;
         self.delivering = Delivering {
-            by_keys: ByKeys::new(agent.title, started),
+            by_keys: ByKeys::new(title, started, reopened),
             by_command: ByCommand::new(after(started, warm_up.filter(|_| reopened).unwrap_or_default())),
             cancelling: std::mem::take(&mut self.delivering.cancelling),
             ..Delivering::default()
@@ -51,8 +52,9 @@ impl Session {
         }
         self.see(history, now);
         if reopened {
-            // Whatever turn the last process left open died with it.
-            self.view.turn = Turn::Closed;
+            // That history is the last process's, and whatever turn it left open died with it.
+            (self.view.turn, self.delivering.has_resumed) = (Turn::Closed, false);
+            self.delivering.by_keys = ByKeys::new(title, started, reopened);
         }
     }
 
@@ -84,7 +86,7 @@ impl Session {
             (Role::Supervised, None) => {
                 let died_unanswered = reopened && !self.delivering.has_resumed && self.phase() == Some(&Phase::Arrived);
                 if died_unanswered && !self.out.wait_for(Timer::Transcript, since, CAUGHT_UP, now) {
-                    self.tell_park(Event::Unfollow(Ending::DiedUnanswered), now);
+                    self.tell_park(Event::End(Ending::DiedUnanswered), now);
                 }
                 if reopened {
                     self.restart_if_stuck(now);
@@ -169,7 +171,7 @@ impl Session {
         self.out.log(Note::Exited(exit.clone()));
         let mid_turn = !quit && self.died_mid_turn();
         if quit {
-            self.tell_park(Event::Quit, now);
+            self.tell_park(Event::End(Ending::Quit), now);
         } else if self.saved.is_parked() {
             self.notices.push(Notice::Warning(Reason::ExitedWhileParked(exit.into())));
         } else if mid_turn {

@@ -78,7 +78,7 @@ impl Session {
     pub(super) fn request_of_orphan(&mut self, caller: CallerId, request: &Request, now: Timestamp) {
         match request {
             Request::Stop => {
-                self.tell_park(Event::Quit, now);
+                self.tell_park(Event::End(Ending::Quit), now);
                 self.out.push(Effect::RemoveRecord);
                 self.out.done(caller, Done::Forgotten);
             }

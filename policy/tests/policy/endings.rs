@@ -22,7 +22,7 @@ fn each_ending_is_announced_and_no_resume_follows() {
         (Event::NewConversation, Ending::NewConversation),
         (Event::ClientWaitCancelled { at: now }, Ending::UserEscaped),
         (Event::Cancel, Ending::Cancelled),
-        (Event::Quit, Ending::Quit),
+        (Event::End(Ending::Quit), Ending::Quit),
     ] {
         let mut bench = parked(false);
         bench.send(event);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use unpark_policy::{Action, Author, Cause, Event, Notice, Outcome, Park, Phase, Stop};
+use unpark_policy::{Action, Author, Cause, Ending, Event, Notice, Outcome, Park, Phase, Stop};
 
 use crate::bench::*;
 
@@ -45,7 +45,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         Event::Typed,
         Event::ResumeNow,
         Event::Cancel,
-        Event::Quit,
+        Event::End(Ending::Quit),
         Event::Slot(3),
         Event::NewConversation,
         Event::Obstacle("gone".into()),
