@@ -79,6 +79,16 @@ fn watch_follows_a_change_in_a_window_and_as_json() {
 }
 
 #[test]
+fn watch_marks_a_row_that_the_window_cuts() {
+    let machine = Machine::new();
+    let mut agent = machine.claude();
+    agent.park();
+    let table = machine.terminal("unpark", &["status", "--watch"]).unwrap();
+    table.resize(10, 40).unwrap();
+    shows(&table, "…");
+}
+
+#[test]
 fn a_subscriber_hears_of_a_supervisor_that_dies_without_a_word() {
     let machine = Machine::new();
     let mut agent = machine.claude();

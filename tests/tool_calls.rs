@@ -92,3 +92,13 @@ fn a_client_with_no_status_is_working_while_its_tool_runs() {
     let machine = Machine::new().with_release(Release::NoStatus);
     assert_eq!(in_a_tool_call(&machine).session().unwrap().state, "working");
 }
+
+#[test]
+fn stop_all_forgets_a_crash() {
+    let machine = Machine::new();
+    let agent = in_a_tool_call(&machine);
+    send_signal(agent.pid, Signal::KILL).unwrap();
+    has_died_in_mid_turn(&machine);
+    mentions(&machine.succeeds(&["stop", "--all"]), "forgotten");
+    assert!(machine.sessions().unwrap().is_empty());
+}

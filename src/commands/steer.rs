@@ -33,7 +33,11 @@ pub fn cancel(which: &Which) -> Result<ExitCode> {
 }
 
 pub fn stop(which: &Which) -> Result<ExitCode> {
-    each(which, &[|record| (record.live || is_parked(record)) && record.session.role != Role::Adopted], &Request::Stop)
+    fn is_held(record: &Record) -> bool {
+        (record.live || is_parked(record)) && record.session.role != Role::Adopted
+    }
+    let or_has_died = |record: &Record| is_held(record) || !record.live && record.session.was_mid_turn();
+    each(which, &[if which.all { or_has_died } else { is_held }], &Request::Stop)
 }
 
 fn each(which: &Which, fits: &[fn(&Record) -> bool], request: &Request) -> Result<ExitCode> {

@@ -235,6 +235,7 @@ impl ByKeys {
                 (self.sequence, self.stashed_draft) = (Sequence::Stashed { at: step.now }, true);
                 Ok(step.again_in(KEY_GAP))
             }
+            _ if step.view.input.rebound.stash => Err(Reason::KeyRebound("Ctrl+S".into())),
             _ => Err(Reason::Draft),
         }
     }

@@ -192,7 +192,8 @@ impl Session {
 
     /// Gives the exit code for the whole of a headless run.
     fn finish_run(&mut self, code: Option<u8>, closing: Option<Closing>, quit: bool, now: Timestamp) -> Option<u8> {
-        if code == Some(0) {
+        // A client may exit with 0 on a signal too.
+        if code == Some(0) && closing.is_none() {
             self.see(vec![Seen::Event(Event::Answered { at: now }), Seen::TurnEnded], now);
         }
         if !quit {

@@ -31,6 +31,7 @@ use crate::reason::{Fault, Reason};
 use crate::request::CallerId;
 use crate::saved::Saved;
 use crate::view::AgentView;
+use crate::words::OutsideText;
 
 pub struct Session {
     saved: Saved,
@@ -172,7 +173,9 @@ impl Session {
 
     /// Logs what was said outside, and gives what a notice may hold.
     fn log_fault(&mut self, fault: Fault) -> Reason {
-        self.out.effects.extend(fault.said.clone().map(|said| Effect::Log(Note::Trouble(said))));
+        self.out
+            .effects
+            .extend(fault.said.as_ref().map(|_| Effect::Log(Note::Trouble(OutsideText(fault.to_string())))));
         self.fault.insert(fault).reason.clone()
     }
 }

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{
     Access, Activity, AgentProfile, Author, Call, CallerId, Conversation, Effect, Ending, Event, Facts, Fault,
     Identifier, Input, Keypress, Method, Note, Notice, Origin, OutsideText, Period, Place, ProcessEffect, Program,
-    Reason, Request, Response, Role, Saved, Seen, Session, Signal, State, Timer, Verb,
+    Reason, Rebound, Request, Response, Role, Saved, Seen, Session, Signal, State, Timer, Verb,
 };
 
 use crate::bench::{Bench, START, at, limit, record};
@@ -185,6 +185,36 @@ fn a_prompt_that_never_shows_is_reported_and_a_new_conversation_ends_that() {
     assert_eq!(session.saved().state, State::NeedsHuman);
     see(&mut session, [Seen::Event(Event::NewConversation)], "2m");
     assert_eq!(session.saved().state, State::Idle);
+}
+
+#[test]
+fn a_run_that_exits_cleanly_on_ctrl_c_has_not_carried_on() {
+    let mut session = start(Saved::new("api".parse().unwrap(), Role::Headless, START), Method::Relaunch);
+    park(&mut session);
+    feed(&mut session, Input::Signalled(Signal::Interrupt), at("2m"));
+    let effects = feed(&mut session, Input::Exited { code: Some(0), seen: vec![] }, at("2m"));
+    assert_eq!(notices(&effects), [&Notice::Ended(Ending::Quit)]);
+}
+
+#[test]
+fn a_draft_that_cannot_be_stashed_names_the_binding() {
+    let mut session = session(Method::Keys);
+    see(&mut session, [Seen::Rebound(Rebound { stash: true, ..Rebound::default() })], "1s");
+    feed(&mut session, Input::Typed(vec![Keypress::Text('a')], at("2s")), at("2s"));
+    park(&mut session);
+    run_until(&mut session, "2h");
+    assert!(session.saved().reason.as_ref().unwrap().starts_with("your key bindings change Ctrl+S"));
+}
+
+#[test]
+fn a_reopened_agents_dialog_gets_no_esc_though_the_clock_was_set_back() {
+    let mut first = session(Method::Keys);
+    park(&mut first);
+    let mut session = start(first.saved().clone().reopened(Role::Supervised, at("10s")), Method::Keys);
+    let stop = Seen::Event(Event::Stopped(first.saved().park().unwrap().stop.clone()));
+    see(&mut session, [stop, Seen::Activity(Activity::Dialog)], "2m");
+    feed(&mut session, Input::Typed(vec![Keypress::Arrow], at("3m")), at("3m"));
+    assert_eq!(notices(&run_until(&mut session, "2h")), [&Notice::NeedsHuman(Reason::StartUpDialog)]);
 }
 
 #[test]

@@ -92,7 +92,10 @@ fn repaint(store: &Store) -> ! {
             let hidden = lines.split_off(room - 1).len();
             lines.push(format!("and {hidden} more lines"));
         }
-        let frame: String = lines.iter().map(|line| format!("{CLEAR_LINE}{line}\n")).collect();
+        // With no wrapping, a row's last character lands in the last column.
+        let columns = usize::from(Size::current().unwrap_or_default().columns);
+        let end = |line: &str| if line.chars().count() > columns { "…" } else { "" };
+        let frame: String = lines.iter().map(|line| format!("{CLEAR_LINE}{line}{}\n", end(line))).collect();
         output::raw(&format!("{HOME_AND_NO_WRAP}{frame}{WRAP_AND_CLEAR_BELOW}"));
         subscription.wait(&report.sessions, Some(COUNTDOWN));
     }
