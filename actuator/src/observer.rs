@@ -4,12 +4,10 @@ use std::ffi::OsString;
 use std::iter;
 
 use anyhow::{Context, Result};
-use tokio::io::Interest;
 use unpark_agents::Running;
 use unpark_policy::{Effect, Event, Input, Logged, ProcessEffect, Refusal, Role, Seen};
 use unpark_protocol::Pane;
 use unpark_store::Store;
-use unpark_terminal::reactor;
 use unpark_watcher::process::{self, Identity};
 
 use crate::host::Host;
@@ -68,6 +66,8 @@ async fn exit_of(process: Identity) {
     #[cfg(target_os = "linux")]
     {
         use rustix::process::{Pid, PidfdFlags, pidfd_open};
+        use tokio::io::Interest;
+        use unpark_terminal::reactor;
         let pid = i32::try_from(process.pid).ok().and_then(Pid::from_raw);
         let handle =
             pid.and_then(|pid| reactor::register(pidfd_open(pid, PidfdFlags::empty()).ok()?, Interest::READABLE).ok());
