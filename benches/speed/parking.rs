@@ -64,7 +64,7 @@ fn after_history(megabytes: usize) -> Result<()> {
         let stop = json!({"type": "assistant", "uuid": number.to_string(), "timestamp": Timestamp::now(), "isApiErrorMessage": true,
             "error": "rate_limit", "quotaLimits": limits, "message": {"content": "You've hit your limit"}});
         samples.time(|| cause(stop, "parked"))?;
-        cause(json!({"type": "user", "timestamp": Timestamp::now(), "message": {"content": "go on"}}), "idle")?;
+        cause(json!({"type": "user", "timestamp": Timestamp::now(), "message": {"content": "go on"}}), "working")?;
         if [10, 100, STOPS].contains(&number) {
             memory.push(format!("{} kB after {number}", Usage::of(&[supervisor])?.resident));
         }

@@ -157,9 +157,11 @@ impl<T: Terminal> Host<T> {
                     caller.pid.filter(|_| is_call).and_then(|pid| launch::session_around(&self.driver.store, pid));
                 let origin = inside.map_or(Origin::Process(caller.pid.unwrap_or(0)), Origin::Session);
                 let caller = self.driver.keep(caller);
+                if request == Request::Exclude(false) {
+                    // Its files have to be read again.
+                    self.events.nudge.notify_one();
+                }
                 self.feed(Input::Request(caller, origin, request));
-                // It may have been told to watch again.
-                self.events.nudge.notify_one();
             }
             Incoming::Call(Opening::Wake { pid, conversation }, caller) => {
                 if self.driver.follower.as_mut().is_some_and(|follower| follower.recognise(pid, &conversation)) {
