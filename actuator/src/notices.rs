@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use unpark_policy::{Channel, Logged, Name, Notice, Reason, Settings, Topic};
 use unpark_store::{Record, Store};
 use unpark_terminal::printable;
-use unpark_watcher::programs::{on_path, own_path};
+use unpark_watcher::programs::{is_runnable, own_path};
 use unpark_watcher::when;
 
 /// The hidden command that does the sending.
@@ -79,7 +79,7 @@ impl Payload {
             agent: record.agent.clone(),
             cwd: record.cwd.clone(),
             reason: reason(notice),
-            resets_at: record.session.park().and_then(|park| park.stop.cause.reset).map(|reset| reset.at),
+            resets_at: record.session.resets_at(),
             resumes_at: record.session.resumes_at,
             title: format!("{}: {}", record.name(), headline(notice)),
             text: format!("{}: {}", record.name(), sentence(notice)),
@@ -99,8 +99,8 @@ pub const DESKTOP_PROGRAM: &str = if cfg!(target_os = "macos") { "osascript" } e
 impl Route {
     /// The desktop is left out where there is no program to reach it.
     pub fn all(settings: &Settings) -> Vec<Self> {
-        let desktop = (settings.notify.contains(&Channel::Desktop) && on_path(DESKTOP_PROGRAM).is_some())
-            .then_some(Self::Desktop);
+        let desktop =
+            (settings.notify.contains(&Channel::Desktop) && is_runnable(DESKTOP_PROGRAM)).then_some(Self::Desktop);
         let on_event = Some(settings.on_event.clone()).filter(|command| !command.is_empty()).map(Self::OnEvent);
         [desktop, settings.webhook.clone().map(Self::Webhook), on_event].into_iter().flatten().collect()
     }

@@ -40,7 +40,7 @@ pub struct Problem {
 
 impl Problem {
     pub(crate) fn fault(&self) -> Fault {
-        Fault { reason: Reason::BadSettings(path(), self.line), said: Some(OutsideText(self.to_string())) }
+        Fault { reason: Reason::BadSettings(path(), self.line), said: Some(self.said.clone()) }
     }
 }
 

@@ -91,6 +91,11 @@ impl Saved {
         self.park().is_some_and(Park::is_pending)
     }
 
+    /// When the limit that it has stopped on lifts.
+    pub fn resets_at(&self) -> Option<Timestamp> {
+        Some(self.park()?.stop.cause.reset?.at)
+    }
+
     /// Whether its agent was at work when it was last seen.
     pub fn was_mid_turn(&self) -> bool {
         let at_work = matches!(self.state, State::Working | State::Blocked | State::Resuming);

@@ -1,4 +1,4 @@
-//! A session as every view shows it: the table, the line, the title, JSON and MCP.
+//! A session as every view shows it: the table, the line, JSON and MCP.
 
 use std::path::PathBuf;
 

@@ -116,7 +116,7 @@ impl Record {
             attached: *live && session.attached,
             supervised: session.role != Role::Adopted,
             config_dir: self.config_dir.clone(),
-            resets_at: park.and_then(|park| park.stop.cause.reset).map(|reset| reset.at),
+            resets_at: session.resets_at(),
             resumes_at: session.resumes_at,
             attempt: park.map(|_| session.parking.attempt() - u32::from(state == State::GaveUp)),
             delayed: park.is_some_and(|park| park.delay.is_some()),
