@@ -20,7 +20,7 @@ use crate::wait::until;
 use crate::{codex, jsonl};
 
 /// The margin is the usual one for an exact reset. The drill's resets fall on the minute where words would round them.
-const SETTINGS: &str = "margin = \"5s\"\nquiet_after_typing = \"2s\"\nkeep_awake = false\nnotify = [\"terminal\"]\n";
+const SETTINGS: &str = "margin = \"500ms\"\nquiet_after_typing = \"2s\"\nkeep_awake = false\nnotify = [\"terminal\"]\n";
 /// Without its own wait the client opens the menu, as it does for a weekly limit.
 const CLAUDE_SETTINGS: &str = "{\"autoContinueAtUsageLimit\": false}\n";
 const PROMPT: &str = "Refactor the parser";

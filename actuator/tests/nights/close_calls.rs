@@ -19,7 +19,7 @@ impl Scene {
     fn parked() -> Self {
         let clock = Clock::default();
         let mut scene = Self { host: Host::new(clock.wall()), clock };
-        let reset = Some(Reset { at: clock.wall() + SignedDuration::from_mins(1), exact: true });
+        let reset = Some(Reset { at: clock.wall() + SignedDuration::from_millis(64_500), exact: true });
         let cause = Cause { kind: Kind::UsageLimit, reset, offline: false, label: "usage limit".into() };
         scene.host.wake_calls(clock.wall());
         scene.see(Seen::Activity(Activity::Idle));

@@ -83,8 +83,10 @@ impl Parking {
         self.stops = self.stops.wrapping_add(1);
         let before = self.take_park();
         if let Some(before) = &before {
-            if before.resume_went_out() {
-                self.spent.count(&stop);
+            match before.resume_went_out() {
+                true if rules.was_early(&before.stop, &stop, &self.spent) => self.spent.early += 1,
+                true => self.spent.count(&stop),
+                false => {}
             }
             if before.stop.cause.kind == Kind::Transient {
                 let planned = rules.due(&before.stop, &self.spent, 0).duration_since(before.stop.at);

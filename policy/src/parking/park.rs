@@ -58,6 +58,9 @@ impl Park {
 pub(crate) struct Spent {
     /// Resumes that met a usage limit.
     pub limited: u32,
+    /// Resumes in a row that were a moment early, and cost no attempt.
+    #[serde(default)]
+    pub early: u32,
     /// Resumes that met another error from a server.
     pub failed: u32,
     /// Resumes that found no network.
@@ -74,5 +77,6 @@ impl Spent {
             _ => &mut self.failed,
         };
         *counter = counter.saturating_add(1);
+        self.early = 0;
     }
 }

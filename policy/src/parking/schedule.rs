@@ -7,11 +7,17 @@ use super::park::{Phase, Spent};
 use crate::event::{Kind, Stop};
 use crate::reason::Reason;
 use crate::settings::Settings;
-use crate::time::{Period, after};
+use crate::time::{Period, after, within};
 
-const EXACT_MARGIN: Period = Period::secs(5);
+const EXACT_MARGIN: Period = Period(SignedDuration::from_millis(500));
 const ROUNDED_MARGIN: Period = Period::secs(60);
 const PROBES: [Period; 3] = [Period::mins(15), Period::mins(30), Period::hours(1)];
+/// A resume that meets its limit again this soon after the reset was only early, as by a clock that runs ahead.
+const EARLY: SignedDuration = SignedDuration::from_secs(30);
+/// The wait after each such resume. There are no more free tries than this.
+const EARLY_WAITS: [Period; 4] = [Period::secs(2), Period::secs(3), Period::secs(5), Period::secs(10)];
+/// A `backoff` that begins with no more than this tries again within seconds by itself.
+const QUICK_BACKOFF: Period = Period::secs(5);
 
 /// Everything that a session consults and does not own.
 #[derive(Clone, Debug)]
@@ -43,6 +49,7 @@ impl Rules {
                 let margin = self.settings.margin.unwrap_or(if reset.exact { EXACT_MARGIN } else { ROUNDED_MARGIN });
                 after(reset.at, margin.0 + spread(slot))
             }
+            (Kind::UsageLimit, Some(_)) if spent.early > 0 => after(stop.at, step(&EARLY_WAITS, spent.early - 1)),
             (Kind::UsageLimit, Some(_)) => after(stop.at, step(&self.settings.backoff, spent.limited)),
             (Kind::UsageLimit, None) => after(stop.at, step(&PROBES, spent.limited)),
             _ => {
@@ -50,6 +57,19 @@ impl Rules {
                 after(stop.at, wait.mul_f64(jitter(stop.at)))
             }
         }
+    }
+
+    /// Whether the resume for `before`, which has met `stop`, was a moment early and so costs no attempt.
+    pub(crate) fn was_early(&self, before: &Stop, stop: &Stop, spent: &Spent) -> bool {
+        let Some((reset, again)) = before.cause.reset.zip(stop.cause.reset) else { return false };
+        // A marker has the reset only to the minute.
+        let is_same_limit = reset.at <= stop.at && within(reset.at, ROUNDED_MARGIN.0, again.at);
+        let backs_off_long = self.settings.backoff.first().is_some_and(|&wait| wait > QUICK_BACKOFF);
+        let is_only_try = self.settings.max_attempts == 1 && spent.early == 0;
+        is_same_limit
+            && within(reset.at, EARLY, stop.at)
+            && (spent.early as usize) < EARLY_WAITS.len()
+            && (backs_off_long || is_only_try)
     }
 
     /// Whether a stop is waited for at all.
@@ -77,9 +97,9 @@ fn step(ladder: &[Period], taken: u32) -> SignedDuration {
     ladder.get(taken as usize).or(ladder.last()).map_or(PROBES[0].0, |period| period.0)
 }
 
-/// Ten sessions go 2 s apart, and each further ten fall between them, all within 20 s.
+/// Ten sessions go 0.7 s apart, and each further ten fall between them, all within 7 s.
 fn spread(slot: u32) -> SignedDuration {
-    SignedDuration::from_millis(i64::from(slot % 10 * 2000 + slot / 10 % 10 * 200))
+    SignedDuration::from_millis(i64::from(slot % 10 * 700 + slot / 10 % 10 * 70))
 }
 
 /// A factor within 15% of one. The moment of the stop is its seed, so it is the same each time it is asked for.

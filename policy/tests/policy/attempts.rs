@@ -1,7 +1,7 @@
 //! How often a stop is tried, and how a delivery is followed up.
 
 use jiff::SignedDuration;
-use unpark_policy::{Action, Author, Event, Notice, Outcome, Phase};
+use unpark_policy::{Action, Author, Event, Notice, Outcome, Period, Phase};
 
 use crate::bench::*;
 
@@ -160,4 +160,42 @@ fn an_obstacle_is_told_once_and_an_impossible_delivery_needs_a_human() {
     bench.send(Event::Delivery(Outcome::Impossible("no way in".into())));
     assert_eq!(bench.await_resume(), None);
     assert_eq!(bench.notices().last(), Some(&&Notice::NeedsHuman("no way in".into())));
+}
+
+#[test]
+fn a_resume_that_is_a_moment_early_is_tried_again_within_seconds_at_no_cost() {
+    let mut bench = Bench::stopped(limit(at("1h")));
+    let waits = bench.waits_against(&limit(at("1h")));
+    assert_eq!(waits[..7], ["1h 500ms", "2s", "3s", "5s", "10s", "1m", "2m"].map(span));
+    assert_eq!(waits.len(), 10 + 4);
+    let told = bench.notices().into_iter().filter(|notice| !notice.is_repeat());
+    assert!(matches!(Vec::from_iter(told)[..], [Notice::Parked { .. }, Notice::GaveUp(_)]));
+}
+
+#[test]
+fn with_a_quick_backoff_every_try_counts_but_an_early_one_is_never_the_only_one() {
+    for (max_attempts, resumes) in [(1, 2), (2, 2), (3, 3)] {
+        let mut bench = Bench::stopped(limit(at("1h")));
+        (bench.rules.settings.backoff, bench.rules.settings.max_attempts) = (vec![Period::secs(3)], max_attempts);
+        assert_eq!(bench.waits_against(&limit(at("1h"))).len(), resumes);
+    }
+}
+
+#[test]
+fn a_resume_that_meets_another_limit_costs_an_attempt() {
+    let mut bench = Bench::stopped(limit(at("1h")));
+    bench.resume();
+    bench.stop(limit(at("3d")));
+    assert_eq!(bench.parking.attempt(), 2);
+}
+
+#[test]
+fn a_server_that_always_names_the_present_as_its_reset_is_given_up_on() {
+    let mut bench = Bench::stopped(limit(at("1h")));
+    for _ in 0..100 {
+        if bench.resume().is_some() {
+            bench.stop(limit(bench.now));
+        }
+    }
+    assert!(matches!(bench.phase(), Some(Phase::GaveUp { .. })));
 }

@@ -55,7 +55,7 @@ fn nothing_else_ends_a_park() {
     ] {
         let mut bench = parked(false);
         assert_eq!(bench.send(event.clone()), [], "{event:?}");
-        assert_eq!(bench.await_resume(), Some(span("50m 5s")), "{event:?}");
+        assert_eq!(bench.await_resume(), Some(span("50m 500ms")), "{event:?}");
     }
 }
 
@@ -85,7 +85,7 @@ fn the_main_threads_answer_does_not_end_a_subagents_park() {
     let mut bench = parked(true);
     bench.prompt(Author::Background);
     assert_eq!(bench.answer(), []);
-    assert_eq!(bench.resume(), Some(span("50m 5s")));
+    assert_eq!(bench.resume(), Some(span("50m 500ms")));
     assert_eq!(bench.answer(), [Action::Announce(Notice::Ended(Ending::Resumed))]);
 }
 
@@ -109,7 +109,7 @@ fn a_cancel_does_not_reach_the_users_next_turn_though_its_marker_comes_first() {
     bench.send(Event::Stopped(marker(limit_in_words(at("1h")), bench.now)));
     bench.send(Event::Prompted { at: bench.now - span("200ms"), by: Author::User });
     bench.send(Event::Stopped(record(limit(at("1h")), bench.now - span("20ms"))));
-    assert_eq!(bench.await_resume(), Some(span("40m 5s")));
+    assert_eq!(bench.await_resume(), Some(span("40m 500ms")));
     assert_eq!(bench.silences(), [at("10m")], "a second Esc would be taken for the user's, and cancel this park");
 }
 

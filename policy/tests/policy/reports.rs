@@ -23,9 +23,9 @@ fn every_order_gives_one_notice_and_one_resume_at_the_records_time() {
             bench.pass("100ms");
         }
         bench.pass("1d");
-        let parked = Notice::Parked { label: "usage_limit".into(), resumes_at: at("1h 25s"), again: false };
+        let parked = Notice::Parked { label: "usage_limit".into(), resumes_at: at("1h 20s 500ms"), again: false };
         assert_eq!(bench.notices(), [&parked], "{order:?}");
-        assert_eq!(bench.resumes(), [at("1h 25s")], "{order:?}");
+        assert_eq!(bench.resumes(), [at("1h 20s 500ms")], "{order:?}");
     }
 }
 

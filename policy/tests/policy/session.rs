@@ -83,8 +83,8 @@ fn a_park_is_saved_before_it_is_announced_and_sets_one_near_timer() {
     let [.., Effect::Save(saved), Effect::Notify(Notice::Parked { resumes_at, .. })] = &effects[..] else {
         panic!("{effects:?}")
     };
-    assert_eq!((saved.state, *resumes_at), (State::Parked, at("1h 5s")));
-    assert_eq!(Vec::from_iter(session.timers()), [(&Timer::Park, &at("1h 5s"))]);
+    assert_eq!((saved.state, *resumes_at), (State::Parked, at("1h 500ms")));
+    assert_eq!(Vec::from_iter(session.timers()), [(&Timer::Park, &at("1h 500ms"))]);
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn an_unused_agent_is_hung_up_on_and_then_killed() {
 fn what_a_command_said_is_shown_here_and_is_in_no_notice() {
     let mut session = session(BY_COMMAND);
     park(&mut session);
-    let effects = feed(&mut session, Input::Seen(vec![]), at("1h 5s"));
+    let effects = feed(&mut session, Input::Seen(vec![]), at("1h 500ms"));
     let Some(&Effect::Run { run, .. }) = effects.last() else { panic!("{effects:?}") };
     let fault = Fault { reason: Reason::DidNotStart, said: Some(OutsideText("token=hush".into())) };
     let effects = feed(&mut session, Input::Ran { run, fault: Some(fault) }, at("1h 6s"));

@@ -11,11 +11,11 @@ use crate::bench::*;
 #[test]
 fn an_exact_reset_is_resumed_five_seconds_after() {
     let mut bench = Bench::stopped(limit(at("3h")));
-    let parked = Notice::Parked { label: "usage_limit".into(), resumes_at: at("3h 5s"), again: false };
+    let parked = Notice::Parked { label: "usage_limit".into(), resumes_at: at("3h 500ms"), again: false };
     assert_eq!(bench.notices(), [&parked]);
-    assert_eq!(bench.deadline(), Some(at("3h 5s")), "nothing needs a tick before then");
+    assert_eq!(bench.deadline(), Some(at("3h 500ms")), "nothing needs a tick before then");
     bench.pass("1d");
-    assert_eq!(bench.resumes(), [at("3h 5s")]);
+    assert_eq!(bench.resumes(), [at("3h 500ms")]);
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn sessions_that_share_a_reset_go_apart_within_twenty_seconds() {
     };
     let waits: BTreeSet<_> = (0..100).map(wait).collect();
     assert_eq!(waits.len(), 100);
-    assert_eq!(waits.first(), Some(&span("1h 5s")));
+    assert_eq!(waits.first(), Some(&span("1h 500ms")));
     assert!(waits.last() <= Some(&span("1h 25s")));
 }
 
@@ -119,7 +119,7 @@ fn holds_may_span_midnight_and_join_up() {
 fn a_hold_leaves_other_hours_alone() {
     let mut bench = Bench::stopped(limit(at("8h")));
     bench.hold("09:00-17:00");
-    assert_eq!(bench.await_resume(), Some(span("8h 5s")));
+    assert_eq!(bench.await_resume(), Some(span("8h 500ms")));
     assert_eq!(bench.silences(), []);
 }
 
@@ -161,7 +161,7 @@ fn the_user_can_ask_for_a_resume_through_a_pause_and_typing() {
 
 #[test]
 fn a_reset_beyond_max_wait_needs_a_human() {
-    assert_eq!(Bench::stopped(limit(at("8d"))).await_resume(), Some(span("8d 5s")));
+    assert_eq!(Bench::stopped(limit(at("8d"))).await_resume(), Some(span("8d 500ms")));
     let mut bench = Bench::stopped(limit(at("8d 1s")));
     assert_eq!(bench.await_resume(), None);
     assert!(
@@ -173,7 +173,7 @@ fn a_reset_beyond_max_wait_needs_a_human() {
 fn a_suspend_or_a_clock_set_forward_past_the_reset_resumes_at_once() {
     let mut bench = Bench::stopped(limit(at("3h")));
     assert_eq!(bench.jump_to(at("2h")), []);
-    assert_eq!(bench.deadline(), Some(at("3h 5s")));
+    assert_eq!(bench.deadline(), Some(at("3h 500ms")));
     bench.jump_to(at("9h"));
     bench.pass("1d");
     assert_eq!(bench.resumes(), [at("9h")]);
@@ -184,7 +184,7 @@ fn a_clock_set_back_keeps_the_deadline() {
     let mut bench = Bench::stopped(limit(at("3h")));
     bench.await_resume();
     assert_eq!(bench.jump_to(at("1h")), [Action::Withdraw]);
-    assert_eq!(bench.await_resume(), Some(span("2h 5s")));
+    assert_eq!(bench.await_resume(), Some(span("2h 500ms")));
 }
 
 #[test]
@@ -196,7 +196,7 @@ fn a_clock_set_back_makes_nothing_new_pass_for_history() {
     bench.answer();
     bench.jump_to(at("1h"));
     bench.stop(limit(at("2h")));
-    assert_eq!(bench.deadline(), Some(at("2h 5s")));
+    assert_eq!(bench.deadline(), Some(at("2h 500ms")));
     bench.jump_to(START);
     assert_eq!(bench.prompt(Author::User), [Action::Announce(Notice::Ended(Ending::UserPrompted))]);
 }
@@ -220,7 +220,7 @@ fn a_week_of_limits_and_outages_is_worked_through_outside_office_hours() {
         bench.answer();
 
         let [first, retry, evening] = bench.resumes()[3 * day..] else { panic!("{:?}", bench.resumes()) };
-        assert_eq!([first, evening], [midnight + span("5h 5s"), midnight + span("17h")]);
+        assert_eq!([first, evening], [midnight + span("5h 500ms"), midnight + span("17h")]);
         assert!(retry < first + span("75s"), "each day climbs the ladder afresh");
         assert_eq!(bench.phase(), None);
     }
