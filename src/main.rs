@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use unpark_actuator::client::Failure;
-use unpark_actuator::{daemon, diagnostics, launch, notices, wake};
+use unpark_actuator::{bridge, daemon, diagnostics, launch, notices, wake};
 use unpark_agents::AGENTS;
 use unpark_watcher::programs::own_path;
 
@@ -33,6 +33,8 @@ fn main() -> ExitCode {
         Some("wake") => return wake::wait().map_or(ExitCode::SUCCESS, fire),
         Some("stand-in") => unpark_drill::stand_in::run(&arguments).map(|()| ExitCode::SUCCESS),
         Some(launch::SUPERVISE) => daemon::main().map(|()| ExitCode::SUCCESS),
+        Some(launch::DISOWN) => launch::disown().map(|()| ExitCode::SUCCESS).map_err(Into::into),
+        Some(bridge::BRIDGE) => bridge::main().map(|()| ExitCode::SUCCESS).map_err(Into::into),
         Some(notices::NOTIFY) => notices::main().map(|()| ExitCode::SUCCESS),
         Some(word) if AGENTS.iter().any(|agent| agent.name == word) => {
             run::run(Run { command: arguments, ..Run::default() })

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use unpark_agents::{AGENTS, Adoption, Running};
@@ -10,8 +11,14 @@ use unpark_store::{Record, Store};
 use unpark_watcher::process::lineage;
 use unpark_watcher::programs::own_path;
 
-use crate::launch::{self, Launch, Task};
+use crate::client::Failure;
+use crate::launch::{self, DISOWN, Launch, SESSION_VARIABLE, Task};
 use crate::settings;
+
+/// How often a caller finds a new session after one has died under it.
+const MAX_CALLS: usize = 3;
+/// A process that dies may close its socket before it lets go of its session.
+const DYING: Duration = Duration::from_millis(200);
 
 pub fn running(store: &Store) -> Vec<Running> {
     running_except(store, &[])
@@ -29,7 +36,7 @@ pub fn accounts(store: &Store) -> impl Iterator<Item = (&'static Adoption, PathB
 
 /// Why this agent could not be resumed once it is adopted.
 pub fn caveat(running: &Running) -> Option<Reason> {
-    (settings::agent_named(&running.agent)?.adoption?.caveat)(&running.config_dir)
+    (settings::agent_named(&running.agent)?.adoption?.caveat)(&running.config_dir).filter(|_| !running.has_inbox)
 }
 
 /// The live session whose agent `pid` is, directly or under a wrapper.
@@ -37,18 +44,28 @@ pub fn covering(records: &[Record], pid: u32) -> Option<&Record> {
     lineage(pid).find_map(|pid| records.iter().find(|it| it.live && it.agent.is_some() && it.pid() == Some(pid)))
 }
 
+/// A process in the background descends from whichever agent started the first one, so its ancestors say nothing. The
+/// session that it has moved from knows its conversation before it knows its id.
+fn session_of<'a>(records: &'a [Record], running: &Running) -> Option<&'a Record> {
+    let has_it = |it: &&Record| {
+        it.live && (it.pid() == Some(running.pid) || it.conversation_id() == Some(&running.conversation.id))
+    };
+    if running.background { records.iter().find(has_it) } else { covering(records, running.pid) }
+}
+
 /// The live agents that none of `records` covers.
 pub fn uncovered(store: &Store, records: &[Record]) -> Vec<Running> {
     // Most agents are a session's own process, which the records tell with no look at the system.
     let known: Vec<u32> = records.iter().filter(|it| it.live && it.agent.is_some()).filter_map(Record::pid).collect();
-    let is_free = |running: &Running| covering(records, running.pid).is_none() && !is_stranded(records, running);
+    let is_free = |running: &Running| session_of(records, running).is_none() && !is_stranded(records, running);
     running_except(store, &known).into_iter().filter(is_free).collect()
 }
 
 /// An agent that has lost its supervisor has lost its terminal. Adopted, its exit would pass for a quit, and end its park.
 fn is_stranded(records: &[Record], running: &Running) -> bool {
     let dead = records.iter().filter(|record| !record.live && record.session.role == Role::Supervised);
-    dead.filter_map(|record| record.process.as_ref()).any(|process| process.pid == running.pid && process.is_alive())
+    let mut processes = dead.filter_map(|record| record.process.as_ref());
+    !running.background && processes.any(|process| process.pid == running.pid && process.is_alive())
 }
 
 /// The session that covers this agent, started now if there is none.
@@ -56,12 +73,14 @@ pub fn cover(store: &Store, running: &Running) -> Result<Record> {
     store.prepare()?;
     let _one_at_a_time = store.exclusively("adopt")?;
     let (records, _) = store.records();
-    if let Some(record) = covering(&records, running.pid) {
+    if let Some(record) = session_of(&records, running) {
         return Ok(record.clone());
     }
     ensure!(!is_stranded(&records, running), "the agent's supervisor has died; run `unpark reconcile`");
     let launch = Launch { task: Task::Adopt(running.clone()), window: None, pane: None };
-    let (name, _) = launch::start(&launch, Command::new(own_path()?))?;
+    let mut observer = Command::new(own_path()?);
+    observer.arg(DISOWN);
+    let (name, _) = launch::start(&launch, observer)?;
     store.record(&name)?.context("the agent has exited")
 }
 
@@ -73,4 +92,24 @@ pub fn own_session(store: &Store) -> Result<Option<Record>> {
     let running = running(store);
     let above = lineage(std::process::id()).find_map(|pid| running.iter().find(|running| running.pid == pid));
     above.map(|above| cover(store, above)).transpose()
+}
+
+/// For a hook or a bridge: has `call` call the session of the agent that started this process, with that agent's id.
+pub(crate) fn call_for_parent<T>(store: &Store, call: impl Fn(&Record, u32) -> Result<T, Failure>) -> Option<T> {
+    // It is the agent, unless the user's settings put a prefix between.
+    let parent = std::os::unix::process::parent_id();
+    let inherited = std::env::var(SESSION_VARIABLE).ok().and_then(|name| store.record(&name.parse().ok()?).ok()?);
+    if let Some(Ok(answer)) = inherited.map(|record| call(&record, parent)) {
+        return Some(answer);
+    }
+    for _ in 0..MAX_CALLS {
+        let running = settings::load(store).settings.enabled.then(|| running(store))?;
+        let agent = lineage(parent).take(3).find_map(|pid| running.iter().find(|running| running.pid == pid))?;
+        match call(&cover(store, agent).ok()?, agent.pid) {
+            Ok(answer) => return Some(answer),
+            Err(Failure::Refused { .. }) => return None,
+            Err(_) => std::thread::sleep(DYING),
+        }
+    }
+    None
 }

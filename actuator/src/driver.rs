@@ -13,8 +13,10 @@ use unpark_policy::{
 use unpark_protocol::Reply;
 use unpark_store::{Record, SessionLock, Store};
 use unpark_watcher::git::place_of;
+use unpark_watcher::process::Identity;
 use unpark_watcher::{Follower, Target};
 
+use crate::link::{Link, LinkEvent};
 use crate::listener::Caller;
 use crate::{notices, settings};
 
@@ -27,6 +29,10 @@ pub trait Terminal {
     fn write(&mut self, _bytes: &[u8]) {}
     fn text(&mut self) -> String {
         String::new()
+    }
+    /// When the user was last active there, if someone else holds it.
+    fn last_active(&self) -> Option<Timestamp> {
+        None
     }
 }
 
@@ -41,6 +47,7 @@ pub struct Driver<T> {
     pub agent: Option<Agent>,
     /// `None` while the session is not watching.
     pub follower: Option<Box<dyn Follower>>,
+    pub link: Option<Link>,
     /// The effects that are left to the host.
     pub for_host: VecDeque<Effect>,
     /// Nothing is written or sent.
@@ -64,6 +71,7 @@ impl<T: Terminal> Driver<T> {
             record,
             terminal,
             follower: None,
+            link: None,
             for_host: VecDeque::new(),
             dry_run: false,
             storage_failing: false,
@@ -102,7 +110,31 @@ impl<T: Terminal> Driver<T> {
     /// Whatever is new in the agent's files.
     pub fn look(&mut self, now: Timestamp) -> Vec<Seen> {
         let Some((follower, agent)) = self.follower.as_mut().zip(self.agent.as_ref()) else { return Vec::new() };
-        follower.poll(&self.session.rules().settings.wordings(&agent.name), now)
+        let seen = follower.poll(&self.session.rules().settings.wordings(&agent.name), now);
+        for seen in &seen {
+            match seen {
+                Seen::Moved { .. } => self.link = None,
+                Seen::RunsIn(pid) => self.record.process = Identity::of(*pid).or(self.record.process.take()),
+                _ => {}
+            }
+        }
+        seen
+    }
+
+    /// What the session is to be told of this. A link that has been replaced no longer counts.
+    pub fn hear(&mut self, event: LinkEvent) -> Option<Input> {
+        let current = self.link.as_ref().map(|link| link.id);
+        match event {
+            LinkEvent::Opened(link, abilities) => {
+                self.link = Some(link);
+                Some(Input::Linked(abilities))
+            }
+            LinkEvent::Reported(id, report) => (current == Some(id)).then_some(Input::Reported(report)),
+            LinkEvent::Closed(id, fault) => current.is_none_or(|current| current == id).then(|| {
+                self.link = None;
+                Input::Unlinked(fault.map(|fault| Reason::BridgeCut(fault.into())))
+            }),
+        }
     }
 
     /// Keeps a caller until the session responds to it.
@@ -153,6 +185,11 @@ impl<T: Terminal> Driver<T> {
             }
             Effect::Press(key) => self.terminal.press(&key),
             Effect::Write(bytes) => self.terminal.write(&bytes),
+            Effect::Order(order) => self.link.as_ref()?.send(order, self.record.name()),
+            Effect::Post { inbox, text } => {
+                let error = self.agent.as_ref()?.delivery.post?(&inbox, text.as_str()).err()?;
+                self.inputs.push_back(Input::NotPosted(Reason::InboxFailed(OsError::from(&error))));
+            }
             Effect::Save(saved) => {
                 self.record.session = *saved;
                 self.save();

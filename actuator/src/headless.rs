@@ -131,7 +131,7 @@ impl Runner {
         };
         // A closed pipe is its reader's choice.
         let _ = io::stdout().write_all(&self.held).and_then(|()| io::stdout().flush());
-        self.host.events.listener.close().await;
+        self.host.close().await;
         self.failure.map_or(Ok(code), Err)
     }
 }

@@ -18,11 +18,15 @@ use unpark_store::{Record, SessionLock, Store};
 use unpark_terminal::Size;
 use unpark_watcher::git::worktree_of;
 use unpark_watcher::process::lineage;
+use unpark_watcher::programs::own_path;
 
 use crate::client::{Connection, Failure};
 
 /// The hidden command that a session's own process runs.
 pub const SUPERVISE: &str = "supervise";
+/// The hidden command that starts a session's process and exits, so that it is nobody's descendant. An agent ends the
+/// descendants of its bridge when it exits, and a conversation may outlive that.
+pub const DISOWN: &str = "disown";
 /// Tells programs inside a session which one it is.
 pub const SESSION_VARIABLE: &str = "UNPARK_SESSION";
 
@@ -71,6 +75,10 @@ pub fn start(launch: &Launch, mut supervisor: Command) -> Result<(Name, Connecti
     let mut connection = Connection { stream: ours, frames: Frames::default() };
     let Reply::Started(name) = connection.reply(Some(Duration::from_secs(30)))? else { bail!(Failure::Unexpected) };
     Ok((name, connection))
+}
+
+pub fn disown() -> io::Result<()> {
+    Command::new(own_path()?).arg(SUPERVISE).spawn().map(drop)
 }
 
 /// The supervisor's end of [`start`].

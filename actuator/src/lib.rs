@@ -3,6 +3,7 @@
 
 pub mod adopt;
 pub mod attach;
+pub mod bridge;
 pub mod client;
 pub mod daemon;
 pub mod diagnostics;
@@ -12,6 +13,7 @@ pub mod headless;
 mod host;
 pub mod keypress;
 pub mod launch;
+mod link;
 mod listener;
 pub mod notices;
 mod observer;

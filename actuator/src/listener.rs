@@ -13,6 +13,8 @@ use unpark_policy::Fault;
 use unpark_protocol::{BadHello, Frames, Opening, Pane, Reply, encode, read_hello};
 use unpark_terminal::Size;
 
+use crate::link::{self, LinkEvent};
+
 /// For a caller to say what it wants, and to take its answer.
 const PATIENCE: Duration = Duration::from_secs(10);
 const MAX_CALLERS: usize = 200;
@@ -20,6 +22,7 @@ const MAX_CALLERS: usize = 200;
 pub enum Incoming {
     Call(Opening, Caller),
     Window(Attaching),
+    Link(LinkEvent),
     /// A command that was to deliver a text has ended.
     Ran(u32, Option<Fault>),
     /// A file has changed, a timer is due, or some caller has gone without its answer.
@@ -102,7 +105,7 @@ impl Listener {
 }
 
 async fn serve(mut stream: UnixStream, session: mpsc::UnboundedSender<Incoming>) -> Option<()> {
-    let mut frames = Frames::default();
+    let (mut frames, mut is_bridge) = (Frames::default(), false);
     let reply = match timeout(PATIENCE, read_request(&mut stream, &mut frames)).await.ok()? {
         Err(error) => Reply::refused(error.to_string()),
         Ok(Opening::Attach { size, pane }) => {
@@ -110,6 +113,7 @@ async fn serve(mut stream: UnixStream, session: mpsc::UnboundedSender<Incoming>)
         }
         Ok(request) => {
             drop(frames);
+            is_bridge = matches!(request, Opening::Bridge { .. });
             let (caller, reply) = oneshot::channel();
             let pid = stream.peer_cred().ok().and_then(|peer| peer.pid()?.try_into().ok());
             session.send(Incoming::Call(request, Caller { reply: caller, pid })).ok()?;
@@ -121,7 +125,11 @@ async fn serve(mut stream: UnixStream, session: mpsc::UnboundedSender<Incoming>)
             reply
         }
     };
-    timeout(PATIENCE, stream.write_all(&encode(&reply))).await.ok()?.ok()
+    timeout(PATIENCE, stream.write_all(&encode(&reply))).await.ok()?.ok()?;
+    if is_bridge && matches!(reply, Reply::Done(_)) {
+        link::serve(stream, |event| _ = session.send(Incoming::Link(event))).await;
+    }
+    Some(())
 }
 
 async fn read_request(stream: &mut UnixStream, frames: &mut Frames) -> Result<Opening, BadHello> {

@@ -5,12 +5,14 @@ use std::iter;
 
 use anyhow::{Context, Result};
 use unpark_agents::Running;
-use unpark_policy::{Effect, Event, Input, Logged, ProcessEffect, Refusal, Role, Seen};
+use unpark_policy::{Effect, Event, Input, Logged, ProcessEffect, Role, Seen};
 use unpark_protocol::Pane;
 use unpark_store::Store;
 use unpark_watcher::process::{self, Identity};
 
+use crate::driver::Terminal;
 use crate::host::Host;
+use crate::listener::Incoming;
 use crate::tmux::TmuxPane;
 use crate::{launch, settings};
 
@@ -24,11 +26,15 @@ pub fn start(store: Store, running: Running) -> Result<Host<TmuxPane>> {
         None => launch::new_record(&store, None, Role::Adopted, running.cwd)?,
     };
     let environment = process::environment(running.pid);
-    let command: Vec<OsString> = process::arguments(running.pid).into_iter().map(OsString::from).collect();
+    let mut command: Vec<OsString> = process::arguments(running.pid).into_iter().map(OsString::from).collect();
     record.pane = Pane::from_variables(|name| Some(environment.iter().find(|(found, _)| found == name)?.1.clone()));
+    if running.background {
+        // Its arguments and its pane are those of the agent's own service, and none of the user's.
+        (command, record.pane) = (vec![agent.program().into()], None);
+    }
     record.recipe = record.recipe.or_else(|| Some(agent.revival.as_ref()?.recipe(&command, &record.cwd, environment)));
     (record.agent, record.process, record.config_dir) = (Some(running.agent), Some(identity), Some(running.config_dir));
-    record.session.started = running.started;
+    (record.session.started, record.session.background) = (running.started, running.background);
     let moved_on = record.conversation_id().is_some_and(|id| id != running.conversation.id);
     record.session.conversation = Some(running.conversation);
 
@@ -40,29 +46,40 @@ pub fn start(store: Store, running: Running) -> Result<Host<TmuxPane>> {
     Ok(host)
 }
 
-pub async fn run(mut host: Host<TmuxPane>) {
-    let Some(agent) = host.driver.record.process.clone() else { return };
-    let mut exit = std::pin::pin!(exit_of(agent));
+/// Also for a supervisor whose conversation has left its terminal for the background.
+pub async fn run(mut host: Host<impl Terminal>) {
+    let mut agent = host.driver.record.process.clone();
+    let mut exit = Box::pin(exit_of(agent.clone()));
     while !iter::from_fn(|| host.next_effect())
         .any(|effect| matches!(effect, Effect::Process(ProcessEffect::End { .. })))
     {
+        if host.driver.record.process != agent {
+            agent.clone_from(&host.driver.record.process);
+            exit.set(exit_of(agent.clone()));
+        }
         tokio::select! {
-            () = &mut exit => host.exited(None),
+            () = &mut exit => {
+                exit.set(exit_of(None));
+                host.exited(None);
+            }
             incoming = host.events.next() => {
-                if let Some(at) = host.driver.record.session.is_parked().then(|| host.driver.terminal.last_active()).flatten() {
+                // Asking tmux takes a process, which is too much for each key that a bridge reports.
+                let may_act = host.driver.record.session.is_parked() && !matches!(incoming, Incoming::Link(_));
+                if let Some(at) = may_act.then(|| host.driver.terminal.last_active()).flatten() {
                     host.feed(Input::UserActive(at));
                 }
                 if let Some(window) = host.receive(incoming) {
-                    window.refuse(Refusal::Adopted(host.driver.record.name().clone()));
+                    window.refuse(host.driver.record.session.why_no_terminal());
                 }
             }
         }
     }
-    host.events.listener.close().await;
+    host.close().await;
 }
 
 /// Resolves when a process that is no child of this one has exited.
-async fn exit_of(process: Identity) {
+async fn exit_of(process: Option<Identity>) {
+    let Some(process) = process else { return std::future::pending().await };
     #[cfg(target_os = "linux")]
     {
         use rustix::process::{Pid, PidfdFlags, pidfd_open};

@@ -43,7 +43,7 @@ pub(crate) fn reconcile(store: &Store, name: &Name, dry_run: bool) -> Result<Opt
         match effect {
             Effect::Notify(notice) => told = Some(notices::sentence(&notice)),
             Effect::Process(ProcessEffect::Examine) if !agent_is_gone(record) => {
-                let stranded = record.pid().filter(|_| record.session.role == Role::Supervised);
+                let stranded = record.pid().filter(|_| !can_be_adopted(record));
                 let advice = "is still running, with no terminal; end it, then run this again";
                 return Ok(stranded.map(|pid| format!("its program (pid {pid}) {advice}")));
             }
@@ -103,11 +103,15 @@ pub fn reopen(store: &Store, record: &Record, window: Option<Size>) -> Result<Co
         .with_context(|| format!("{name} cannot be reopened (`unpark stop {name}` forgets it)"))
 }
 
+fn can_be_adopted(record: &Record) -> bool {
+    record.session.role == Role::Adopted || record.session.background
+}
+
 /// Waits a little for the agent to follow its supervisor out.
 fn agent_is_gone(record: &Record) -> bool {
     let deadline = Instant::now() + EXITING;
     while record.process.as_ref().is_some_and(Identity::is_alive) {
-        if record.session.role == Role::Adopted || Instant::now() > deadline {
+        if can_be_adopted(record) || Instant::now() > deadline {
             return false;
         }
         thread::sleep(Duration::from_millis(50));

@@ -46,6 +46,7 @@ fn unwatched(name: Name, running: Running) -> SessionStatus {
         state: State::reported(running.activity).unwrap_or(State::Idle),
         reason: Some(format!("not watched: {advice}")),
         pid: Some(running.pid),
+        background: running.background,
         supervisor_pid: None,
         session_id: Some(running.conversation.id),
         config_dir: Some(running.config_dir),

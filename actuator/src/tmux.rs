@@ -30,16 +30,6 @@ impl TmuxPane {
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
-    /// The last input from any client that is looking at this pane. tmux keeps it to the second.
-    pub fn last_active(&self) -> Option<Timestamp> {
-        let clients = self.tmux(|_| vec!["list-clients", "-F", "#{pane_id} #{client_activity}"])?;
-        let here = clients
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .filter(|(id, _)| self.pane.as_ref().is_some_and(|pane| pane.id == *id));
-        here.filter_map(|(_, seconds)| Timestamp::from_second(seconds.parse::<i64>().ok()? + 1).ok()).max()
-    }
-
     /// Whether a key sent to the pane reaches the agent, and nothing else.
     fn leads_to(&self, agent: &Process) -> Option<bool> {
         let format = "#{pane_in_mode}#{pane_synchronized}#{pane_input_off} #{pane_pid}";
@@ -59,6 +49,16 @@ impl Terminal for TmuxPane {
             Some(_) => Access::None,
         };
         Facts { access, ..Facts::default() }
+    }
+
+    /// The last input from any client that is looking at this pane. tmux keeps it to the second.
+    fn last_active(&self) -> Option<Timestamp> {
+        let clients = self.tmux(|_| vec!["list-clients", "-F", "#{pane_id} #{client_activity}"])?;
+        let here = clients
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .filter(|(id, _)| self.pane.as_ref().is_some_and(|pane| pane.id == *id));
+        here.filter_map(|(_, seconds)| Timestamp::from_second(seconds.parse::<i64>().ok()? + 1).ok()).max()
     }
 
     fn press(&mut self, key: &Key) {

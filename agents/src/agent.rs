@@ -52,6 +52,8 @@ pub struct Launch {
     pub followable: fn(&[OsString], &Store) -> io::Result<Argv>,
     /// Why the client that this command starts cannot be resumed at all.
     pub defect: fn(&[OsString], &Store) -> Option<Reason>,
+    /// Why the client will not start with those additions. It may be run to find out.
+    pub refusal: fn(&[OsString], &Store) -> Option<Reason>,
     /// Variables that it must not inherit.
     pub(crate) unset: &'static [&'static str],
 }
@@ -70,8 +72,11 @@ pub struct Delivery {
     pub method: Method,
     /// For [`Method::Command`], the command that delivers a text. Values go to it as arguments, never through a shell.
     pub command: Option<Compose>,
+    /// Leaves a text in the inbox that its follower has named.
+    pub post: Option<Post>,
 }
 
+type Post = fn(&Path, &str) -> io::Result<()>;
 type Compose = fn(&Agent, &Recipient, &str) -> Result<Command, Reason>;
 
 #[derive(Clone)]
@@ -94,7 +99,7 @@ pub struct Adoption {
     pub running: fn(&Path, &[u32]) -> Vec<Running>,
     /// Why a process of this account could not be resumed, and what to do about that.
     pub caveat: fn(&Path) -> Option<Reason>,
-    /// Takes the hook out of an account's settings. Gives that file, and whether it held the hook.
+    /// Takes the hook and the bridge out of an account. Gives its settings file, and whether there was anything.
     pub uninstall: fn(&Path) -> (PathBuf, Result<bool, unpark_installer::Error>),
 }
 
@@ -104,6 +109,8 @@ pub enum Mode {
     Interactive,
     /// One task, with its result on standard output.
     Headless,
+    /// It starts a conversation in a process of the agent's own, and exits.
+    Background,
     /// No conversation, as for `--version`.
     OneShot,
 }
@@ -128,7 +135,7 @@ pub struct Recipient<'a> {
     pub conversation: &'a Conversation,
 }
 
-/// A live, interactive agent process, as its own files report it.
+/// A live agent process that holds a conversation for a user, as its own files report it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Running {
     pub agent: String,
@@ -137,8 +144,11 @@ pub struct Running {
     pub cwd: PathBuf,
     pub config_dir: PathBuf,
     pub conversation: Conversation,
+    pub background: bool,
     #[serde(skip)]
     pub activity: Activity,
+    #[serde(skip)]
+    pub has_inbox: bool,
 }
 
 #[derive(Debug, Error)]

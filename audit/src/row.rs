@@ -36,7 +36,7 @@ impl Resumer {
 
     fn of(author: Author) -> Option<Self> {
         match author {
-            Author::Unpark => Some(Self::Unpark),
+            Author::Unpark | Author::Caller => Some(Self::Unpark),
             Author::Client => Some(Self::Agent),
             Author::User => Some(Self::Human),
             Author::Background => None,

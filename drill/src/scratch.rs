@@ -34,6 +34,8 @@ pub struct Session {
     pub supervisor_pid: Option<u32>,
     pub session_id: Option<String>,
     pub attached: bool,
+    pub background: bool,
+    pub delivery: Option<String>,
     pub config_dir: Option<PathBuf>,
     pub resets_at: Option<Timestamp>,
     pub resumes_at: Option<Timestamp>,

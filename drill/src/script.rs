@@ -25,7 +25,7 @@ const SETTINGS: &str = "margin = \"500ms\"\nquiet_after_typing = \"2s\"\nkeep_aw
 const CLAUDE_SETTINGS: &str = "{\"autoContinueAtUsageLimit\": false}\n";
 const PROMPT: &str = "Refactor the parser";
 const LIMIT_LASTS: SignedDuration = SignedDuration::from_secs(6);
-/// About 6 s is usual. The rest is slack, so that a busy machine does not fail the drill.
+/// A second or two is usual. The rest is slack, so that a busy machine does not fail the drill.
 const PROMPTLY: SignedDuration = SignedDuration::from_secs(10);
 /// Codex looks at its queue this often.
 const QUEUE_POLL: SignedDuration = SignedDuration::from_secs(10);
@@ -210,9 +210,24 @@ impl Drill<'_> {
             let names: Vec<String> = keys.iter().map(Key::to_string).collect();
             checks.push((safe, format!("the only keys were Esc, paste, Enter (recorded: {})", names.join(", "))));
         }
+        let journal: Vec<Value> = jsonl::read(&self.scratch.path("home/.local/state/unpark/journal.jsonl"));
+        let logged = |event| journal.iter().any(|entry| entry["event"] == event);
+        let said =
+            |words: &str| journal.iter().any(|entry| entry["detail"].as_str().is_some_and(|it| it.starts_with(words)));
+        if let Agent::Real(_) = self.agent {
+            let ways = [
+                (said("submitted"), "the bridge"),
+                (said("Enter"), "keys"),
+                (logged("wake"), "the wake"),
+                (logged("inbox"), "the inbox"),
+            ];
+            let used: Vec<&str> = ways.into_iter().filter_map(|(is_used, way)| is_used.then_some(way)).collect();
+            checks.push((used.len() == 1, format!("the resume went one way: by {}", used.join(" and "))));
+        }
+        if said("linked") {
+            checks.push((said("submitted") && !said("paste"), "the bridge was linked, so no text was typed".into()));
+        }
         if let Agent::Codex(_) = self.agent {
-            let journal: Vec<Value> = jsonl::read(&self.scratch.path("home/.local/state/unpark/journal.jsonl"));
-            let logged = |event| journal.iter().any(|entry| entry["event"] == event);
             checks.push((logged("command") && !logged("key"), "unpark's log shows `codex queue`, and no key".into()));
         }
         checks

@@ -43,6 +43,16 @@ pub enum Installed {
     Unchanged,
 }
 
+impl Installed {
+    pub fn of(changed: bool, was_there: bool) -> Self {
+        match (changed, was_there) {
+            (false, _) => Self::Unchanged,
+            (true, false) => Self::Added,
+            (true, true) => Self::Updated,
+        }
+    }
+}
+
 impl From<Presence> for Installed {
     fn from(before: Presence) -> Self {
         match before {

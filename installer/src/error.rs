@@ -16,6 +16,8 @@ pub enum Problem {
     Read(io::Error),
     #[error("it cannot be replaced: {0}. Check that its folder is writable")]
     Write(io::Error),
+    #[error("it holds files that are not unpark's. Move them and try again")]
+    NotOurs,
     #[error("it is not a regular file")]
     NotAFile,
     #[error("it is, or would become, larger than 16 MiB. Make it smaller and try again")]

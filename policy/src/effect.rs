@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::bridge::Order;
 use crate::delivery::key::Key;
 use crate::input::Signal;
 use crate::journal::Note;
@@ -33,6 +34,13 @@ pub enum Effect {
         run: u32,
         text: Text,
     },
+    /// For the agent's bridge.
+    Order(Order),
+    /// Leave `text` in the agent's inbox. [`Input::NotPosted`](crate::Input::NotPosted) follows if that fails.
+    Post {
+        inbox: PathBuf,
+        text: Text,
+    },
     Process(ProcessEffect),
 
     /// Read the agent's files again, and answer with `Input::Probed`.
@@ -53,6 +61,8 @@ pub enum ProcessEffect {
     Restart,
     /// Continue a headless run with this text.
     Relaunch(Text),
+    /// The program in the terminal has exited with this code, and the session goes on with the one in the background.
+    Observe(Option<u8>),
     /// The session is over. `stopped` says that `unpark stop` ended it.
     End {
         code: Option<u8>,
@@ -93,6 +103,10 @@ pub enum Timer {
     Restart,
     /// An adopted agent's wake has had its time to call.
     Wake,
+    /// The process that a conversation has moved to has had its time to start.
+    Move,
+    /// The client's own retry is due, or has ended without a word.
+    Retry,
     Save,
     StayAwake,
 }

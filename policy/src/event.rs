@@ -50,13 +50,23 @@ pub struct Stop {
 /// Who started a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
-    /// The user, or a caller on the user's behalf.
+    /// The user, or a caller whose text was typed.
     User,
+    /// A caller whose text went through the bridge.
+    Caller,
+    /// A resume.
     Unpark,
     /// The client's own auto-continue.
     Client,
     /// A task notification or a scheduled prompt.
     Background,
+}
+
+impl Author {
+    /// Whether the prompt is new work that someone has asked for.
+    pub fn gives_work(self) -> bool {
+        matches!(self, Self::User | Self::Caller)
+    }
 }
 
 /// How a delivery answered [`Action::Resume`](crate::Action::Resume).
@@ -66,6 +76,8 @@ pub enum Outcome {
     /// Something that the user should know of is in the way. The delivery keeps trying.
     NotYet(Reason),
     Impossible(Reason),
+    /// It was taken for delivered, and has come back unread.
+    Returned,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,6 +99,8 @@ pub enum Event {
     ClientWaitCancelled {
         at: Timestamp,
     },
+    /// The client waits for this reset inside its turn.
+    ClientRetries(Timestamp),
     NewConversation,
     Typed,
     ResumeNow,

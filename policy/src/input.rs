@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::bridge::{Abilities, Report};
 use crate::name::Name;
 use crate::parking::schedule::Rules;
 use crate::place::Place;
@@ -35,6 +36,15 @@ pub enum Input {
     /// A wake hook waits to be fired.
     Wake(CallerId),
     CallerGone(CallerId),
+    /// The agent's bridge has shaken hands, and replaces any before it.
+    Linked(Abilities),
+    /// Its link has closed, or for this reason has been cut.
+    Unlinked(Option<Reason>),
+    Reported(Report),
+    /// The inbox did not take the resume.
+    NotPosted(Reason),
+    /// The program has exited at once because of what unpark added to its command.
+    LaunchRefused(Reason),
     /// The host has been told to end.
     Signalled(Signal),
     /// `seen` is the last look at its files. An adopted agent's exit code is not known.
@@ -94,7 +104,7 @@ pub struct AgentProfile {
 /// How text gets to an agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
-    /// By keys where they are safe, and by the wake where they are not.
+    /// By its bridge, if it has one. Else by keys where they are safe, and by the wake or the inbox where they are not.
     Keys,
     /// By a command. A reopened conversation gets no resume for `warm_up`. `prompts` says that answers can be read.
     Command { warm_up: SignedDuration, prompts: bool },

@@ -3,6 +3,7 @@
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
+use crate::bridge::Abilities;
 use crate::notice::Topic;
 use crate::reason::Reason;
 use crate::request::Origin;
@@ -24,6 +25,9 @@ pub enum Logged {
     Resuming,
     Key,
     Wake,
+    Bridge,
+    Inbox,
+    Moved,
     Command,
     Closing,
     Restarting,
@@ -64,6 +68,20 @@ pub enum Note {
     Key(&'static str, &'static str),
     #[display("fired the hook, with no keys: {_0}")]
     Wake(Reason),
+    #[display("posted the resume, with no keys and no wake: {_0}")]
+    Posted(Reason),
+    #[display("linked{}", if _0.report { "" } else { "; this client lets it report nothing" })]
+    Linked(Abilities),
+    #[display("the link has closed")]
+    Unlinked,
+    #[display("submitted the text, with no keys")]
+    Submitted,
+    #[display("the client refused the text")]
+    BridgeRefused,
+    #[display("it does not answer, so it is not used")]
+    BridgeSilent,
+    #[display("the conversation runs in the background (pid {_0})")]
+    RunsIn(u32),
     #[display("it has been detached and idle for {_0}; `unpark attach` reopens it")]
     Lingered(Period),
     #[display("it was reopened before the reset and has a dialog open, which no key may close")]
@@ -80,6 +98,11 @@ impl Note {
             Self::Resuming(_) | Self::ClaimedElsewhere => Logged::Resuming,
             Self::Key(..) => Logged::Key,
             Self::Wake(_) => Logged::Wake,
+            Self::Posted(_) => Logged::Inbox,
+            Self::Linked(_) | Self::Unlinked | Self::Submitted | Self::BridgeRefused | Self::BridgeSilent => {
+                Logged::Bridge
+            }
+            Self::RunsIn(_) => Logged::Moved,
             Self::Lingered(_) => Logged::Closing,
             Self::Restarting => Logged::Restarting,
             Self::Exited(_) => Logged::Exited,

@@ -3,6 +3,7 @@
 //! [`Session::handle`] takes an [`Input`] and the time, and gives [`Effects`] for a host to carry out. It names no agent.
 
 mod agent_settings;
+mod bridge;
 mod calls;
 mod delivery;
 mod effect;
@@ -27,8 +28,10 @@ mod wordings;
 mod words;
 
 pub use agent_settings::{AgentSettings, Condition, Field, LogPath, Template};
+pub use bridge::{Abilities, Order, ParkLine, Report, Window};
 pub use calls::call::{Answer, Basis, Call, Verb};
 pub use delivery::key::{Key, Stroke};
+pub use delivery::way::Way;
 pub use effect::{Effect, Effects, Probe, ProcessEffect, Timer};
 pub use event::{Author, Cause, Event, Kind, Outcome, Reset, Stop};
 pub use input::{Access, AgentProfile, Facts, Input, Mark, Method, Output, Program, Signal};

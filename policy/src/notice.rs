@@ -67,6 +67,7 @@ impl Notice {
 pub enum Ending {
     Resumed,
     UserPrompted,
+    CallerPrompted,
     ClientContinued,
     WorkWentOn,
     Interrupted,
@@ -85,6 +86,7 @@ impl Ending {
         match self {
             Self::Resumed => "the agent is working again",
             Self::UserPrompted => "you sent a prompt",
+            Self::CallerPrompted => "an outside prompt went in",
             Self::ClientContinued => "the client continued by itself",
             Self::WorkWentOn => "the agent carried on by itself",
             Self::Interrupted => "you interrupted the turn",

@@ -34,8 +34,10 @@ pub enum Reason {
     Cancelled,
     #[error("the resume was sent and did not arrive; look, then run `unpark resume`")]
     ResumeLost,
-    #[error("the text was typed, and the transcript does not show it; read the terminal")]
+    #[error("the text was sent, and the transcript does not show it; read the terminal")]
     PromptLost,
+    #[error("{0} waits inside its turn, and goes on by itself; only Esc there stops that")]
+    ClientRetries(Words),
 
     // What is in the way of a delivery.
     #[error("a dialog is open")]
@@ -93,6 +95,10 @@ pub enum Reason {
     NoConversation,
     #[error("unpark cannot tell when an agent from the settings has answered")]
     NoAnswers,
+    #[error("the agent refused it, as it does for a hook that blocks prompts, or in its list of sessions")]
+    BridgeRefused,
+    #[error("the agent's inbox did not take the resume ({0}); send a prompt yourself")]
+    InboxFailed(OsError),
     #[error("`message` cannot be sent: {0}")]
     BadMessage(TextError),
     #[error("cannot run {0}: {1}")]
@@ -109,6 +115,8 @@ pub enum Reason {
     BranchChanged(Identifier, Identifier),
     #[error("its transcript is gone, or no longer holds the stop")]
     TranscriptGone,
+    #[error("it moved to the background, and no process took it up there; open it, and send a prompt")]
+    LostInBackground,
     #[error("`unpark resume {0}` resumes it all the same")]
     ResumeAnyway(Name),
 
@@ -153,6 +161,8 @@ pub enum Reason {
     SwitchedOff,
     #[error("not watched: excluded; `unpark exclude-self --undo` inside it ends that")]
     Excluded,
+    #[error("the bridge {0}, so its link was cut; the agent is watched without it")]
+    BridgeCut(Words),
     #[error("cannot write to {0}: {1}. Resumes go on, but would not outlive a reboot")]
     CannotSave(PathBuf, OsError),
     #[error(

@@ -58,6 +58,8 @@ pub enum Done {
     Resumes,
     #[display(" is resuming already")]
     ResumingAlready,
+    #[display(" needs no resume: {_0}")]
+    NeedsNoResume(Reason),
     #[display(" has no resume pending")]
     NothingToCancel,
     #[display(": the resume has gone out already; there will be no further one")]
@@ -68,6 +70,8 @@ pub enum Done {
     CancelledBut(Reason),
     #[display(" has been stopped")]
     Stopped,
+    #[display("'s window is closed, and unpark will not resume it; its conversation is still open in the background")]
+    LeftInBackground,
     #[display(" had no process left, and has been forgotten")]
     Forgotten,
     #[display(" is left alone for as long as it runs")]
@@ -99,6 +103,10 @@ pub enum Refusal {
     #[error("{0} was started without unpark; use it, or quit it, in its own window")]
     Adopted(Name),
     #[error(
+        "{0} runs in the background, where unpark holds no terminal; open it, or end it, with the agent's own commands"
+    )]
+    InBackground(Name),
+    #[error(
         "{0} is an agent, and takes no outside calls. To allow them, the user can run `unpark allow-prompts {0}`, \
         start it with --allow-prompts, or set `allow_prompts = true`"
     )]
@@ -123,7 +131,7 @@ pub enum Refusal {
     Text(TextError),
     #[error("unpark is not watching this agent, so it cannot tell when to type")]
     NotWatching,
-    #[error("the text cannot be typed safely: {0}")]
+    #[error("the text cannot be sent safely: {0}")]
     Undeliverable(Fault),
     #[error("unpark never interrupts an agent, since that key could also answer a question; attach, and press Esc")]
     NeverInterrupts,

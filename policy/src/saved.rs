@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::delivery::way::Way;
 use crate::name::Name;
 use crate::parking::Parking;
 use crate::parking::park::Park;
@@ -54,6 +55,12 @@ pub struct Saved {
     pub excluded: bool,
     /// The sessions that are waiting for this one.
     pub callers: Vec<Name>,
+    /// The first way that a resume would try.
+    #[serde(default)]
+    pub delivery: Option<Way>,
+    /// Its conversation runs in a process of the agent's own, with no terminal of the user's.
+    #[serde(default)]
+    pub background: bool,
 }
 
 impl Saved {
@@ -74,13 +81,17 @@ impl Saved {
             revivals: 0,
             excluded: false,
             callers: Vec::new(),
+            delivery: None,
+            background: false,
         }
     }
 
     /// For a new host. An exclusion lasts as long as the agent's process, which only an adoption keeps.
     #[must_use]
     pub fn reopened(self, role: Role, now: Timestamp) -> Self {
-        Self { role, started: now, exit: None, excluded: self.excluded && role == Role::Adopted, ..self }
+        let same_process = role == Role::Adopted;
+        let (excluded, background) = (self.excluded && same_process, self.background && same_process);
+        Self { role, started: now, exit: None, excluded, background, ..self }
     }
 
     pub fn park(&self) -> Option<&Park> {

@@ -18,7 +18,8 @@ pub struct Conversation {
 }
 
 /// What the agent says that it is doing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Activity {
     /// It says nothing: it is still starting, or too old to say.
     #[default]
@@ -32,6 +33,7 @@ pub enum Activity {
     /// It is asking for a permission or an answer.
     Asking,
     /// It says something that unpark does not know.
+    #[serde(other)]
     Unknown,
 }
 
@@ -55,6 +57,15 @@ pub enum Seen {
     Event(Event),
     Activity(Activity),
     Conversation(Conversation),
+    /// The conversation goes on in the background, in another process and under this id.
+    Moved {
+        to: Conversation,
+        at: Timestamp,
+    },
+    /// The process that has it now.
+    RunsIn(u32),
+    /// Where the client takes messages from other programs, if anywhere.
+    Inbox(Option<PathBuf>),
     ClientWait(ClientWait),
     /// The user's key bindings, when they change.
     Rebound(Rebound),

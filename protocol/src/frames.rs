@@ -73,6 +73,11 @@ impl Frames {
         Ok(Some(if frame[0] == BYTES { Frame::Bytes(&frame[HEADER..]) } else { Frame::Message(&frame[HEADER..]) }))
     }
 
+    /// What has arrived after the last frame, for a stream that goes on without frames.
+    pub fn unread(&self) -> &[u8] {
+        &self.buffer[self.consumed..]
+    }
+
     /// Blocks for the next frame. `None` at the end of the stream.
     pub fn read_from(&mut self, mut source: impl Read, scratch: &mut [u8]) -> io::Result<Option<Frame<'_>>> {
         while self.whole()?.is_none() {

@@ -36,6 +36,10 @@ pub enum Opening {
         pid: u32,
         conversation: Conversation,
     },
+    /// The bridge of process `pid`. After [`Reply::Done`], the connection is its [link](crate::ToBridge).
+    Bridge {
+        pid: u32,
+    },
     /// When the session will next act by itself, once it has read all that is new.
     NextTimer,
     #[serde(untagged)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{Name, State};
+use unpark_policy::{Name, State, Way};
 
 /// A tmux pane. Its id means nothing without its server's socket.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub struct SessionStatus {
     pub session_id: Option<String>,
     pub attached: bool,
     pub supervised: bool,
+    pub background: bool,
+    pub delivery: Option<Way>,
     pub config_dir: Option<PathBuf>,
     #[schemars(with = "Option<String>")]
     pub resets_at: Option<Timestamp>,

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use unpark_agents::claude;
+use unpark_agents::claude::bridge;
 use unpark_agents::claude::hooks::{self, Programs};
 use unpark_installer::Installed;
 use unpark_store::Store;
@@ -31,12 +32,19 @@ pub fn install(dir: Option<PathBuf>, no_wake: bool) -> Result<()> {
     }
 
     say!("{done} {}.", hooks::settings_path(&dir).display());
-    if no_wake {
-        say!("The wake is not registered: the hook records stops and resumes nothing.");
-    } else {
-        say!("The wake is registered too: after a usage limit or a passing API error, it waits and then");
-        say!("starts a new turn, with no keys, even in a session that unpark did not start.");
+    if let Some(unpark) = &programs.wake {
+        let done = match bridge::install(&dir, unpark)? {
+            Installed::Added => "Added unpark's bridge as",
+            Installed::Updated => "Updated unpark's bridge in",
+            Installed::Unchanged => "unpark's bridge is already in",
+        };
+        say!("{done} {}.", bridge::dir(&dir).display());
+        say!("After a usage limit or a passing API error, the bridge, or else the wake hook, starts a new turn,");
+        say!("with no keys, even in a session that unpark did not start.");
         say!("To record stops only, run this again with --no-wake.");
+    } else {
+        bridge::uninstall(&dir)?;
+        say!("The wake is not registered, and there is no bridge: the hook records stops and resumes nothing.");
     }
     if hooks::inspect(&dir)?.all_disabled {
         warn!("that file sets \"disableAllHooks\", so no hook runs until you remove the setting.");
@@ -46,7 +54,7 @@ pub fn install(dir: Option<PathBuf>, no_wake: bool) -> Result<()> {
 
 pub fn uninstall(dir: Option<PathBuf>) -> Result<()> {
     let dir = config_dir(dir)?;
-    let done = if hooks::uninstall(&dir)? { "Removed unpark's hook from" } else { "unpark's hook is not in" };
+    let done = if claude::uninstall(&dir)? { "Removed unpark's hook from" } else { "unpark's hook is not in" };
     say!("{done} {}.", hooks::settings_path(&dir).display());
     Ok(())
 }

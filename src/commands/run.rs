@@ -57,6 +57,9 @@ pub fn run(options: Run) -> Result<ExitCode> {
     let store = Store::locate()?;
     let settings = load_settings(&store);
     let (agent, command) = match (agent, mode) {
+        (Some(agent), Mode::Background) if !detach => {
+            return run_in_background(&agent, &command, &store, settings.enabled);
+        }
         (Some(agent), Mode::Headless) if detach => {
             let inner = [own_path()?.into(), "run".into(), "--agent".into(), agent.name.as_ref().into(), "--".into()];
             (None, inner.into_iter().chain(command).collect())
@@ -90,6 +93,21 @@ pub fn run(options: Run) -> Result<ExitCode> {
         Err(error) if Failure::exit_code_of(&error) != CANNOT_SUPERVISE => Err(error),
         Err(error) if detach => Err(anyhow::anyhow!("{error}")),
         Err(error) => unsupervised(&error.to_string(), &command),
+    }
+}
+
+/// The agent starts a process of its own, whose bridge or wake then has it adopted.
+fn run_in_background(agent: &Agent, command: &[OsString], store: &Store, enabled: bool) -> Result<ExitCode> {
+    if !enabled {
+        return pass_through(command);
+    }
+    if let Some(reason) = (agent.launch.refusal)(command, store) {
+        warn!("{reason}");
+        return pass_through(command);
+    }
+    match store.prepare().and_then(|()| (agent.launch.followable)(command, store)) {
+        Ok(followable) => pass_through(&followable),
+        Err(error) => unsupervised(&format!("cannot write to {}: {error}", store.root().display()), command),
     }
 }
 

@@ -115,6 +115,8 @@ impl Record {
             session_id: self.conversation_id().map(str::to_owned),
             attached: *live && session.attached,
             supervised: session.role != Role::Adopted,
+            background: session.background,
+            delivery: session.delivery.filter(|_| *live),
             config_dir: self.config_dir.clone(),
             resets_at: session.resets_at(),
             resumes_at: session.resumes_at,

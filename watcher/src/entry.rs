@@ -32,6 +32,8 @@ pub enum Body {
     TurnEnded,
     Interrupted,
     ClientWait(ClientWait),
+    /// The conversation goes on in another process, under this id.
+    ContinuedIn(String),
     /// Something that the user should be told.
     Notice(Reason),
     /// The client arms its own wait, and names the reset.

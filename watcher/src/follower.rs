@@ -32,6 +32,11 @@ pub trait Follower {
     /// When to poll even if no file has changed.
     fn deadline(&self) -> Option<Timestamp>;
 
+    /// Whether the process `pid` is the agent itself.
+    fn is_agent(&mut self, _pid: u32) -> bool {
+        false
+    }
+
     /// Offers the conversation that a hook of process `pid` reports. True if that is this agent's.
     fn recognise(&mut self, _pid: u32, _conversation: &Conversation) -> bool {
         false

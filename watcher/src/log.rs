@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use unpark_hook::Object;
-use unpark_policy::{Author, Cause, ClientWait, Event, Kind, OutsideText, Seen, Stop, Wordings, after, within};
+use unpark_policy::{
+    Author, Cause, ClientWait, Conversation, Event, Kind, OutsideText, Seen, Stop, Wordings, after, within,
+};
 
 use crate::entry::{Body, Dialect, Entry};
 use crate::tail::{Line, Tail};
@@ -118,7 +120,9 @@ impl Log {
             reached_last_turn = self.last_turn_only
                 && matches!(
                     entry.body,
-                    Body::Stop { .. } | Body::Message { .. } | Body::Prompt(Author::User | Author::Client)
+                    Body::Stop { .. }
+                        | Body::Message { .. }
+                        | Body::Prompt(Author::User | Author::Caller | Author::Client)
                 );
             ends_in_stop |= !is_history && reached_last_turn && matches!(entry.body, Body::Stop { .. });
             is_history
@@ -185,6 +189,7 @@ impl Log {
             Body::ClientWait(ClientWait::Cancelled) => Seen::Event(Event::ClientWaitCancelled { at }),
             Body::ClientWait(wait) => Seen::ClientWait(wait),
             Body::ClientWaitsFor(_) => Seen::ClientWait(ClientWait::Armed),
+            Body::ContinuedIn(id) => Seen::Moved { to: Conversation { id, transcript: None, cwd: None }, at },
             Body::Notice(notice) => Seen::Notice(notice),
             Body::WrapUp(_) | Body::Other => Seen::Record,
         };
@@ -194,7 +199,9 @@ impl Log {
     fn follow_wrap_up(&mut self, body: &Body, at: Timestamp, seen: &mut Vec<Seen>) {
         let reset = match *body {
             Body::WrapUp(told) => return self.wrapping_up = told,
-            Body::Stop { .. } | Body::Interrupted | Body::Prompt(Author::User) => return self.wrapping_up = false,
+            Body::Stop { .. } | Body::Interrupted | Body::Prompt(Author::User | Author::Caller) => {
+                return self.wrapping_up = false;
+            }
             Body::ClientWaitsFor(reset) => Some(reset),
             Body::ClientWait(ClientWait::Armed) | Body::TurnEnded => None,
             _ => return,

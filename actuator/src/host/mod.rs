@@ -31,6 +31,7 @@ use crate::{footprint, launch};
 const UNWATCHED_REREAD: SignedDuration = SignedDuration::from_secs(2);
 const LOSSY_REREAD: SignedDuration = SignedDuration::from_secs(20);
 const SETTLED: SignedDuration = SignedDuration::from_secs(1);
+const NOT_OURS: &str = "that is not an agent that this session follows";
 
 pub struct Host<T> {
     pub driver: Driver<T>,
@@ -128,6 +129,12 @@ impl<T: Terminal> Host<T> {
         self.feed(Input::Exited { code, seen });
     }
 
+    /// Lets the last replies go out, and the bridge know that the session is over.
+    pub async fn close(&mut self) {
+        self.driver.link = None;
+        self.events.listener.close().await;
+    }
+
     /// Reads whatever is new, and lets the session do what is due.
     pub fn look(&mut self) {
         let (driver, now) = (&mut self.driver, Timestamp::now());
@@ -148,6 +155,7 @@ impl<T: Terminal> Host<T> {
         // Any answer must allow for whatever the agent has just written.
         self.look();
         match incoming {
+            Incoming::Link(event) => self.driver.hear(event).into_iter().for_each(|input| self.feed(input)),
             Incoming::Window(window) => return Some(window),
             Incoming::Look => {}
             Incoming::Ran(run, fault) => self.feed(Input::Ran { run, fault }),
@@ -169,10 +177,16 @@ impl<T: Terminal> Host<T> {
                     self.feed(Input::Wake(wake));
                     self.look();
                 } else {
-                    caller.answer(Reply::refused("that is not an agent that this session follows"));
+                    caller.answer(Reply::refused(NOT_OURS));
                 }
             }
-            Incoming::Call(_, caller) => caller.answer(Reply::NextTimer(self.next_timer())),
+            Incoming::Call(Opening::Bridge { pid }, caller) => {
+                let is_ours = self.driver.follower.as_mut().is_some_and(|follower| follower.is_agent(pid));
+                caller.answer(if is_ours { Reply::Done("linked".into()) } else { Reply::refused(NOT_OURS) });
+            }
+            Incoming::Call(Opening::NextTimer | Opening::Attach { .. }, caller) => {
+                caller.answer(Reply::NextTimer(self.next_timer()))
+            }
         }
         None
     }

@@ -7,12 +7,13 @@ mod title;
 mod window;
 
 use std::ffi::OsString;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{self, SignalKind};
-use unpark_policy::{Channel, Effect, Input, Logged, MAX_TEXT, Name, ProcessEffect, Program, Signal};
+use unpark_policy::{Channel, Effect, Input, Logged, MAX_TEXT, Name, ProcessEffect, Program, Reason, Signal};
 use unpark_protocol::Reply;
 use unpark_store::{Record, SessionLock, Store};
 use unpark_terminal::{Change, InputReader, Scanner};
@@ -23,7 +24,10 @@ use self::title::Title;
 use self::window::Window;
 use crate::client::Failure;
 use crate::host::Host;
-use crate::notices;
+use crate::{notices, observer};
+
+/// A program that objects to its command line has exited by then.
+const OBJECTS: Duration = Duration::from_secs(10);
 
 pub struct Supervisor {
     host: Host<HeldProgram>,
@@ -36,6 +40,9 @@ pub struct Supervisor {
     /// What undoes the modes that the window was left in when it stalled.
     undo_stalled: String,
     title: Title,
+    launched: Instant,
+    /// The program has refused what unpark adds to its command.
+    unchanged: bool,
 }
 
 impl Supervisor {
@@ -49,12 +56,14 @@ impl Supervisor {
         let on = unix::signal;
         let signals = [on(SignalKind::child())?, on(SignalKind::terminate())?, on(SignalKind::hangup())?];
         let mut host = Host::new(store, lock, record, |store, record, settings| {
-            let (process, marks) = prepare(store, record, settings, &command);
+            let (process, marks) = prepare(store, record, settings, &command, false);
             HeldProgram::spawn(process, marks, inherited)
         })?;
         host.command = command;
         let (input, last_input, scanner, undo_stalled, title) = Default::default();
-        let mut supervisor = Self { host, signals, window: None, input, last_input, scanner, undo_stalled, title };
+        let (window, launched, unchanged) = (None, Instant::now(), false);
+        let mut supervisor =
+            Self { host, signals, window, input, last_input, scanner, undo_stalled, title, launched, unchanged };
         supervisor.started();
         Ok(supervisor)
     }
@@ -70,7 +79,7 @@ impl Supervisor {
     fn started(&mut self) {
         let (driver, program) = (&mut self.host.driver, self.host.command.first().cloned().unwrap_or_default());
         let (pid, reopened) = (driver.terminal.pty.pid(), driver.record.session.conversation.is_some());
-        driver.record.process = Identity::of(pid);
+        (driver.record.process, driver.link) = (Identity::of(pid), None);
         driver.log(
             if reopened { Logged::Reopened } else { Logged::Started },
             format!("{} (pid {pid})", program.display()),
@@ -85,9 +94,9 @@ impl Supervisor {
     pub async fn run(mut self, window: Option<UnixStream>) {
         self.window = window.map(|stream| Window::new(stream, Default::default()));
         let mut buffer = vec![0; 32 << 10];
-        let last_words = loop {
-            if let Some(last_words) = self.carry_out() {
-                break last_words;
+        let (last_words, goes_on) = loop {
+            if let Some(end) = self.carry_out() {
+                break end;
             }
             let (Host { driver, events, .. }, [child, terminate, hang_up]) = (&mut self.host, &mut self.signals);
             let (pty, room) = (&mut driver.terminal.pty, self.window.as_ref().is_none_or(Window::has_room));
@@ -111,14 +120,30 @@ impl Supervisor {
                 },
             }
         };
-        self.host.events.listener.close().await;
+        if !goes_on {
+            self.host.close().await;
+        }
         if let Some(mut window) = self.window {
             window.show(self.title.withdraw().as_bytes());
             window.dismiss(last_words).await;
         }
+        if goes_on {
+            let [_, mut terminate, mut hang_up] = self.signals;
+            self.host.driver.record.pane = None;
+            // These signals are caught by now, and must end an observer as they would by default.
+            tokio::select! {
+                () = observer::run(self.host) => {}
+                _ = terminate.recv() => {}
+                _ = hang_up.recv() => {}
+            }
+        }
     }
 
     fn program_changed(&mut self, change: Change) {
+        if let Some(reason) = matches!(change, Change::Exited(1)).then(|| self.refusal()).flatten() {
+            self.unchanged = true;
+            return self.host.feed(Input::LaunchRefused(reason));
+        }
         match (change, &mut self.window) {
             (Change::Exited(code), _) => return self.host.exited(Some(code)),
             // The window stops too, so that the user's shell takes over as if nothing were in between.
@@ -128,8 +153,14 @@ impl Supervisor {
         self.host.look();
     }
 
-    /// Gives the window's last message, once the session is over.
-    fn carry_out(&mut self) -> Option<Reply> {
+    fn refusal(&self) -> Option<Reason> {
+        let driver = &self.host.driver;
+        let may_object = !self.unchanged && self.launched.elapsed() < OBJECTS && driver.settings().enabled;
+        (driver.agent.as_ref().filter(|_| may_object)?.launch.refusal)(&self.host.command, &driver.store)
+    }
+
+    /// Once the program has exited, gives the window's last message, and whether the session goes on without it.
+    fn carry_out(&mut self) -> Option<(Reply, bool)> {
         let mut remark = None;
         while let Some(effect) = self.host.next_effect() {
             match effect {
@@ -146,7 +177,11 @@ impl Supervisor {
                 Effect::Process(ProcessEffect::Restart) => self.restart(),
                 Effect::Process(ProcessEffect::End { code, stopped }) => {
                     let remark = remark.or(stopped.then(|| "it was ended by `unpark stop`".into()));
-                    return Some(Reply::Exited { code: code.unwrap_or(1), remark });
+                    return Some((Reply::Exited { code: code.unwrap_or(1), remark }, false));
+                }
+                Effect::Process(ProcessEffect::Observe(code)) => {
+                    let remark = remark.or(Some("it goes on in the background, and unpark still watches it".into()));
+                    return Some((Reply::Exited { code: code.unwrap_or(1), remark }, true));
                 }
                 _ => {}
             }
@@ -158,7 +193,8 @@ impl Supervisor {
 
     fn restart(&mut self) {
         let driver = &mut self.host.driver;
-        let (mut process, _) = prepare(&driver.store, &driver.record, driver.settings(), &self.host.command);
+        let (mut process, _) =
+            prepare(&driver.store, &driver.record, driver.settings(), &self.host.command, self.unchanged);
         match driver.terminal.pty.respawn(process.current_dir(driver.record.folder())) {
             Ok(()) => self.started(),
             Err(error) => self.host.exited(Some(Failure::exit_code_of(&Failure::to_run(&process, error).into()))),

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use unpark_actuator::keypress;
 use unpark_policy::{
-    Access, AgentProfile, CallerId, Conversation, Effect, Facts, Identifier, Input, Method, Notice, Origin, Parking,
-    Place, ProcessEffect, Program, Request, Response, Role, Rules, Saved, Seen, Session, Settings,
+    Access, AgentProfile, CallerId, Conversation, Effect, Facts, Identifier, Input, Method, Notice, Order, Origin,
+    Parking, Place, ProcessEffect, Program, Report, Request, Response, Role, Rules, Saved, Seen, Session, Settings,
 };
 use unpark_terminal::InputReader;
 
@@ -24,12 +24,18 @@ pub enum Sabotage {
     ForgetsPark,
     /// Reads no transcript after a restart.
     SkipsHistory,
+    /// Says of each text that the bridge has refused it.
+    RefusesTaken,
+    /// Never has the bridge take its line off the screen.
+    KeepsLine,
 }
 
 #[derive(Debug)]
 pub enum Output {
     Bytes(Vec<u8>),
     Wake,
+    Inbox,
+    Order(Order),
     Notice(Notice),
     Process(ProcessEffect),
 }
@@ -170,6 +176,13 @@ impl Host {
                 self.outputs.extend([Output::Bytes(key.bytes())].into_iter().chain(repeats.then_some(Output::Wake)));
             }
             Effect::Respond(_, Response::Fire(_)) => self.outputs.push(Output::Wake),
+            Effect::Post { .. } => self.outputs.push(Output::Inbox),
+            Effect::Order(Order::Show(None)) if self.sabotage == Some(Sabotage::KeepsLine) => {}
+            Effect::Order(order @ Order::Submit { id, .. }) if self.sabotage == Some(Sabotage::RefusesTaken) => {
+                self.outputs.push(Output::Order(order));
+                return Some(Input::Reported(Report::Refused { id }));
+            }
+            Effect::Order(order) => self.outputs.push(Output::Order(order)),
             Effect::Notify(notice) => self.outputs.push(Output::Notice(notice)),
             Effect::Process(effect) => self.outputs.push(Output::Process(effect)),
             Effect::Respond(..) | Effect::Log(_) | Effect::RemoveRecord => {}

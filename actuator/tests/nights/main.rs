@@ -2,6 +2,7 @@
 //!
 //! `cargo test -p unpark-actuator --test nights -- --ignored --nocapture` plays 100,000 of them.
 
+mod bridge;
 mod client;
 mod close_calls;
 mod host;
@@ -84,6 +85,12 @@ fn a_host_that_drops_typing_is_caught_sending_drafts() {
 #[test]
 fn a_host_that_repeats_a_resume_is_caught() {
     assert!(fouls_with(Sabotage::RepeatsResume).contains(&Foul::DoubleResume));
+}
+
+#[test]
+fn a_host_that_makes_up_a_refusal_or_keeps_a_line_is_caught() {
+    assert!(fouls_with(Sabotage::RefusesTaken).contains(&Foul::DoubleResume));
+    assert!(fouls_with(Sabotage::KeepsLine).contains(&Foul::StaleLine));
 }
 
 #[test]

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, VecDeque};
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{
-    Access, Activity, Author, Event, Input, OutsideText, ProcessEffect, Rebound, Request, Role, Saved, Seen, Stop,
+    Access, Activity, Author, Event, Input, Order, OutsideText, ProcessEffect, Rebound, Report, Request, Role, Saved,
+    Seen, State, Stop,
 };
 
+use crate::bridge::{Bridge, Line};
 use crate::client::{Client, Effect, Key, Overlay, Timer};
 use crate::host::{Host, Output, Sabotage};
 use crate::referee::{Deed, Foul, Referee, decode};
@@ -40,6 +42,14 @@ enum Happening {
     Reread,
     /// A wake hook calls.
     Wake,
+    BridgeLinks,
+    /// It comes back after this long.
+    BridgeDies(Millis),
+    BridgeSticks(Millis),
+    BridgeMoves,
+    BridgeRefuses,
+    /// The link passes on its oldest line.
+    Link,
     /// Every process dies, after this many more effects.
     Crash(u32),
 }
@@ -50,6 +60,8 @@ pub struct Night {
     pub trace: Option<Vec<String>>,
     client: Client,
     host: Host,
+    bridge: Bridge,
+    has_inbox: bool,
     agenda: BTreeMap<(Millis, usize), Happening>,
     planned: usize,
     held: VecDeque<Key>,
@@ -81,6 +93,8 @@ impl Night {
             trace: None,
             host: Host::new(client.clock.wall()),
             client,
+            bridge: Bridge::any(&mut rng),
+            has_inbox: rng.bool(),
             agenda: BTreeMap::new(),
             planned: 0,
             held: VecDeque::new(),
@@ -97,6 +111,7 @@ impl Night {
             kitty: rng.bool(),
             rng,
         };
+        night.open_ways_in();
         night.plan_keys(3 * SECOND, user::keys("go⏎"));
         night
     }
@@ -120,7 +135,7 @@ impl Night {
     fn any_happening(&mut self) -> Happening {
         let longest = self.rng.choice([5 * SECOND, 3 * MINUTE, 3 * HOUR]).unwrap_or(HOUR);
         let length = self.rng.i64(500..longest);
-        match self.rng.u8(..35) {
+        match self.rng.u8(..41) {
             0 => Happening::Cancel,
             1 => Happening::ResumeNow,
             2 => Happening::Pause(length),
@@ -132,6 +147,9 @@ impl Night {
             10..12 => Happening::Client(Timer::ScheduledPrompt),
             12 => Happening::Focus,
             13..16 => Happening::Crash(self.rng.u32(..6)),
+            16..19 => Happening::BridgeDies(length),
+            19 | 20 => Happening::BridgeSticks(length),
+            21 => Happening::BridgeRefuses,
             _ => Happening::Gesture,
         }
     }
@@ -190,6 +208,10 @@ impl Night {
         if self.host.is_dead() {
             self.crash();
         }
+        let is_parked = self.host.session().saved().state == State::Parked;
+        if self.bridge.linked && self.bridge.in_flight.is_empty() && self.bridge.shows_park != is_parked {
+            self.referee.fouls.push(Foul::StaleLine);
+        }
         true
     }
 
@@ -222,10 +244,42 @@ impl Night {
         self.agenda.retain(|_, next| !matches!(next, Happening::Client(_) | Happening::Seen(_) | Happening::Wake));
         (self.status, self.unread, self.held) = (Activity::Unreported, Vec::new(), VecDeque::new());
         self.client.reopen();
+        self.bridge.dies();
+        self.open_ways_in();
         let history = [vec![Seen::Rebound(self.rebound())], self.history()].concat();
         self.host.started(history, self.client.clock.wall());
         self.carry_out();
         self.spread_effects();
+    }
+
+    fn open_ways_in(&mut self) {
+        self.unread.push(Seen::Inbox(self.has_inbox.then(|| "inbox".into())));
+        let wait = self.rng.i64(100..3 * SECOND);
+        self.plan(wait, Happening::BridgeLinks);
+    }
+
+    fn send(&mut self, line: Line) {
+        self.bridge.in_flight.push_back(line);
+        let lag = self.rng.i64(1..20);
+        self.plan(lag, Happening::Link);
+    }
+
+    fn pass_line_on(&mut self) {
+        let reports = self.bridge.reports();
+        match self.bridge.in_flight.pop_front() {
+            Some(Line::Report(report)) => self.host.feed(Input::Reported(report), self.client.clock.wall()),
+            Some(Line::Order(Order::Ping)) => self.send(Line::Report(Report::Pong)),
+            Some(Line::Order(Order::Show(line))) => self.bridge.shows_park = line.is_some(),
+            Some(Line::Order(Order::Submit { id, .. })) if reports && std::mem::take(&mut self.bridge.refuses) => {
+                self.referee.client_refuses();
+                self.send(Line::Report(Report::Refused { id }));
+            }
+            Some(Line::Order(Order::Submit { .. })) => {
+                self.client.waits_until = None;
+                self.client.enqueue(Author::Unpark);
+            }
+            None => {}
+        }
     }
 
     /// What a follower that starts now reads of the transcript.
@@ -256,6 +310,30 @@ impl Night {
             Happening::Client(timer) => self.client.ring(timer),
             Happening::Seen(seen) => self.unread.push(seen),
             Happening::Wake => self.host.wake_calls(wall),
+            Happening::BridgeLinks => {
+                if let Some(abilities) = self.bridge.abilities.filter(|_| !self.bridge.linked) {
+                    self.bridge.linked = true;
+                    self.host.feed(Input::Linked(abilities), wall);
+                }
+            }
+            Happening::BridgeDies(length) if self.bridge.linked => {
+                self.referee.deeds.extend(self.host.session().saved().is_parked().then_some(Deed::BridgeDiedInPark));
+                self.bridge.dies();
+                self.host.feed(Input::Unlinked(None), wall);
+                self.plan(length, Happening::BridgeLinks);
+            }
+            // Once a text is on its way, nothing could tell when it arrives.
+            Happening::BridgeSticks(length) if self.bridge.reports() && self.bridge.in_flight.is_empty() => {
+                self.bridge.stuck = true;
+                self.plan(length, Happening::BridgeMoves);
+            }
+            Happening::BridgeMoves => {
+                self.bridge.stuck = false;
+                (0..self.bridge.in_flight.len()).for_each(|_| self.plan(0, Happening::Link));
+            }
+            Happening::BridgeRefuses => self.bridge.refuses = true,
+            Happening::Link if !self.bridge.stuck => self.pass_line_on(),
+            Happening::BridgeDies(_) | Happening::BridgeSticks(_) | Happening::Link => {}
             Happening::Crash(effects) => self.host.dies_after = Some(effects).filter(|_| !self.incomplete),
             Happening::Key(key) if self.host.session().holds_keyboard() => self.held.push_back(key),
             Happening::Key(key) => self.user_presses(key),
@@ -343,9 +421,16 @@ impl Night {
                     }
                     None => self.referee.fouls.push(Foul::ForbiddenKey),
                 },
-                Output::Wake => {
-                    self.referee.unpark_wakes(&self.client);
+                Output::Wake | Output::Inbox => {
+                    let deed = if matches!(output, Output::Wake) { Deed::ResumeByWake } else { Deed::ResumeByInbox };
+                    self.referee.unpark_wakes(deed, &self.client);
                     self.client.enqueue(Author::Unpark);
+                }
+                Output::Order(order) => {
+                    if matches!(order, Order::Submit { .. }) {
+                        self.referee.unpark_submits(&self.client);
+                    }
+                    self.send(Line::Order(order.clone()));
                 }
                 Output::Notice(notice) => self.referee.unpark_says(notice),
                 Output::Process(ProcessEffect::Signal(_)) => {
@@ -378,6 +463,9 @@ impl Night {
                 Effect::Stopped { record, marker } => self.report_stop(record, marker),
                 Effect::Continued | Effect::WaitCancelled => {}
             }
+        }
+        if self.bridge.reports() {
+            self.bridge.news(&self.client).into_iter().for_each(|report| self.send(Line::Report(report)));
         }
         let (now, status) = (self.client.clock.awake, self.client.status());
         if std::mem::replace(&mut self.status, status) != status {

@@ -20,6 +20,10 @@ pub enum Foul {
     SilentDeath,
     /// unpark said that the user had done something that they had not.
     FalseCancel,
+    /// A resume began a turn under the user's hands.
+    CutIn,
+    /// The agent's screen told of a park that was over, or not of one that was not.
+    StaleLine,
 }
 
 /// What has happened, to show that the nights are not all alike.
@@ -28,6 +32,10 @@ pub enum Deed {
     Stop,
     ResumeByKeys,
     ResumeByWake,
+    ResumeByInbox,
+    ResumeByBridge,
+    BridgeRefused,
+    BridgeDiedInPark,
     ClientWentFirst,
     DialogClosed,
     DraftStashed,
@@ -62,6 +70,7 @@ pub struct Referee {
     /// The user has interrupted a turn, or said no to its permission prompt.
     interrupted: bool,
     asked_to_resume: bool,
+    submitted_on_request: bool,
     user_called: bool,
     told_since_death: bool,
     /// The user's own Esc has cancelled the client's wait, at some time in the night.
@@ -131,7 +140,7 @@ impl Referee {
             (_, Some(_)) => self.fouls.push(Foul::ForbiddenKey),
             (Key::Escape, None) => {
                 let wished = self.objected || self.paused_since_stop || now - self.objection_lifted < MAX_RECORD_LAG;
-                self.foul_if(!wished || !client.input.is_empty(), Foul::ForbiddenKey);
+                self.foul_if(!wished || !matches!(&*client.input, "" | "!"), Foul::ForbiddenKey);
                 self.deeds.push(Deed::ClientSilenced);
             }
             (Key::Stash, None) => {
@@ -148,10 +157,25 @@ impl Referee {
         }
     }
 
-    pub fn unpark_wakes(&mut self, client: &Client) {
+    /// Also for the inbox, which works alike.
+    pub fn unpark_wakes(&mut self, deed: Deed, client: &Client) {
         let known = client.clock.awake - self.stop_changed >= MAX_RECORD_LAG;
         self.woken_under_wait = known && client.waits_until.is_some() && !self.asked_to_resume;
-        self.resume(Deed::ResumeByWake, client.clock.awake);
+        self.resume(deed, client.clock.awake);
+    }
+
+    /// Called as the text leaves for the bridge.
+    pub fn unpark_submits(&mut self, client: &Client) {
+        let now = client.clock.awake;
+        self.foul_if(client.suspended || self.user_typed.is_some_and(|at| now - at < SECOND), Foul::CutIn);
+        self.submitted_on_request = self.asked_to_resume;
+        self.resume(Deed::ResumeByBridge, now);
+    }
+
+    pub fn client_refuses(&mut self) {
+        self.deeds.push(Deed::BridgeRefused);
+        self.resumed = false;
+        self.asked_to_resume |= self.submitted_on_request && !self.cancelled;
     }
 
     fn resume(&mut self, deed: Deed, now: Millis) {
@@ -219,7 +243,7 @@ impl Referee {
             Effect::Record(Seen::Event(Event::Prompted { by, .. })) => {
                 self.turn_began = now;
                 match by {
-                    Author::User => self.work_goes_on(now),
+                    Author::User | Author::Caller => self.work_goes_on(now),
                     Author::Client => (self.stop, self.stop_changed) = (None, now),
                     Author::Unpark => (self.resume_arrived, self.died_since_resume) = (true, false),
                     Author::Background => {}

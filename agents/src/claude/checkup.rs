@@ -1,4 +1,4 @@
-//! What `doctor` asks of Claude Code: its version, and the hooks and key bindings of each account.
+//! What `doctor` asks of Claude Code: its version, and the hooks, the bridge and the key bindings of each account.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,7 +10,7 @@ use unpark_policy::Rebound;
 use unpark_watcher::programs::is_runnable;
 
 use super::hooks::{self, Registration};
-use super::keybindings;
+use super::{bridge, keybindings, plugins};
 use crate::finding::{Finding, quoted};
 
 type Version = [u32; 3];
@@ -18,6 +18,7 @@ type Version = [u32; 3];
 const OLDEST_TESTED: Version = [2, 1, 89];
 const HAS_STATUS: Version = [2, 1, 185];
 const HAS_EXACT_RESET: Version = [2, 1, 234];
+const HAS_MODS: Version = [2, 1, 287];
 const NEWEST_TESTED: Version = [2, 1, 358];
 const UPDATE: &str = "run `claude update`";
 
@@ -25,6 +26,14 @@ pub fn run(said: Option<&str>, config_dirs: &BTreeSet<PathBuf>) -> Vec<Finding> 
     // With no status no key is safe to press, which leaves only the wake.
     let needs_hooks = said.and_then(version_in).is_some_and(|version| version < HAS_STATUS);
     let mut findings = Vec::from_iter(said.map(client));
+    findings.extend(said.and_then(version_in).map(way_of_delivering));
+    findings.extend(plugins::forbidding_file().map(|file| {
+        let text = format!(
+            "{} sets \"disableSideloadFlags\", so a launch gets no hook and no bridge of its own",
+            file.display()
+        );
+        Finding::warning(text, "run `unpark install-hook`, if your organisation allows that")
+    }));
     findings.extend(config_dirs.iter().flat_map(|dir| account(dir, needs_hooks)));
     let project_files = [".claude/settings.json", ".claude/settings.local.json"].map(std::path::absolute);
     for file in project_files.into_iter().flatten() {
@@ -63,6 +72,14 @@ fn client(said: &str) -> Finding {
     }
 }
 
+fn way_of_delivering(version: Version) -> Finding {
+    Finding::fine(match version {
+        _ if version >= HAS_MODS => "it takes the bridge, so resumes need no keys where hooks and mods are on",
+        _ if version >= HAS_STATUS => "it is too old for the bridge, so resumes go by keys, or else by the wake",
+        _ => "it is too old for the bridge and for keys, so resumes go by the wake",
+    })
+}
+
 fn account(dir: &Path, needs_hooks: bool) -> Vec<Finding> {
     if let Some(error) = fs::read_dir(dir).err().filter(|error| error.kind() != ErrorKind::NotFound) {
         let text = format!("{} cannot be read, so no stop in it is seen: {error}", dir.display());
@@ -77,7 +94,10 @@ fn account(dir: &Path, needs_hooks: bool) -> Vec<Finding> {
         Ok(registration) => {
             let counted_on = needs_hooks || registration.hook.is_some() || registration.wake.is_some();
             let off = registration.all_disabled.then(|| hooks_are_off(&file).serious_if(counted_on));
-            [hook(dir, &registration)].into_iter().chain(off).chain(rebound_keys(dir)).collect()
+            [Some(hook(dir, &registration)), installed_bridge(dir, &registration), off, rebound_keys(dir)]
+                .into_iter()
+                .flatten()
+                .collect()
         }
     }
 }
@@ -93,12 +113,27 @@ fn hook(dir: &Path, Registration { hook, wake, .. }: &Registration) -> Finding {
     }
 }
 
+/// It is installed along with the wake, and runs the same program.
+fn installed_bridge(dir: &Path, registration: &Registration) -> Option<Finding> {
+    let (unpark, fix) = (registration.wake.as_ref()?, format!("run `unpark install-hook {}`", quoted(dir)));
+    let folder = bridge::dir(dir);
+    Some(match bridge::is_installed(dir) {
+        true if bridge::is_current(dir, unpark) => Finding::fine(format!("the bridge is in {}", folder.display())),
+        true => Finding::warning(format!("the bridge in {} is outdated", folder.display()), fix),
+        false => {
+            Finding::warning(format!("{} has no bridge, so a plain `claude` has only the wake", dir.display()), fix)
+        }
+    })
+}
+
 fn rebound_keys(dir: &Path) -> Option<Finding> {
     let cost = match keybindings::read(dir) {
         Rebound::ALL => "cannot be read, so unpark presses no key, and a limit menu waits for you",
         Rebound { escape_in_dialog: true, .. } => "changes Esc in dialogs, so a limit menu waits for you",
-        Rebound { enter: true, .. } => "changes Enter, so only the wake can resume, and `unpark prompt` is refused",
-        Rebound { stash: true, .. } => "changes Ctrl+S, so only the wake can resume over a draft",
+        Rebound { enter: true, .. } => {
+            "changes Enter, so without the bridge only the wake can resume, and `unpark prompt` is refused"
+        }
+        Rebound { stash: true, .. } => "changes Ctrl+S, so only the bridge or the wake can resume over a draft",
         _ => return None,
     };
     Some(Finding::warning(format!("{} {cost}", keybindings::path(dir).display()), "correct that file, if you mind"))
@@ -112,7 +147,10 @@ fn can_run(program: &Path) -> bool {
 }
 
 fn hooks_are_off(file: &Path) -> Finding {
-    let text = format!("{} sets \"disableAllHooks\", so only keys can resume a session", file.display());
+    let text = format!(
+        "{} sets \"disableAllHooks\", so there is no bridge and no wake, and only keys or the inbox can resume a session",
+        file.display()
+    );
     Finding::warning(text, "remove that setting")
 }
 

@@ -27,7 +27,12 @@ pub struct ClaudeFollower {
     target: Target,
     /// The client itself, which differs from the target under a wrapper.
     client: Option<u32>,
+    /// The process in the background that the session knows of.
+    reported: Option<u32>,
+    /// The conversation has left the target for the background, and is found there by this id.
+    moved_to: Option<String>,
     activity: Activity,
+    inbox: Option<PathBuf>,
     rebound: Rebound,
     /// What the status file last named. Old clients leave it unchanged on `/clear`.
     named: Option<String>,
@@ -55,7 +60,10 @@ impl ClaudeFollower {
         Self {
             target,
             client: None,
+            reported: None,
+            moved_to: None,
             activity: Activity::Unreported,
+            inbox: None,
             rebound: Rebound::default(),
             named: None,
             offered,
@@ -72,15 +80,18 @@ impl ClaudeFollower {
         })
     }
 
-    /// A client that the agent runs as a tool is a descendant too, but a later one, and not interactive.
+    /// A client that the agent runs as a tool is a descendant too, but a later one, and serves no user.
     fn find_client(&self) -> Option<Status> {
         let Target { pid, config_dir, started, .. } = &self.target;
+        if let Some(id) = &self.moved_to {
+            return Status::live(config_dir).into_iter().find(|status| status.background && status.conversation == *id);
+        }
         let fresh = |status: &Status| status.started >= after(*started, -SignedDuration::from_secs(1));
         Status::read(config_dir, *pid).filter(fresh).or_else(|| {
             let ours = Status::live(config_dir)
                 .into_iter()
                 .filter(|status| fresh(status) && lineage(status.pid).any(|up| up == *pid));
-            ours.min_by_key(|status| (!status.interactive, status.started))
+            ours.min_by_key(|status| (!status.serves_user, status.started))
         })
     }
 
@@ -105,17 +116,19 @@ impl ClaudeFollower {
             None => (self.target.since, self.target.catch_up),
         };
         seen.push(Seen::Conversation(conversation.clone()));
-        // What a subagent met while nobody watched has been overtaken by the main thread since.
-        let subagents_since = if catch_up { after(now, -SUBAGENT_REST).max(since) } else { since };
-        self.current = Some(Current {
-            conversation,
-            since,
-            catch_up,
-            log: None,
-            subagents: BTreeMap::new(),
-            subagents_since,
-            marked: [0; 2],
-        });
+        self.current = Some(Current::new(conversation, since, catch_up, now));
+    }
+
+    /// The new transcript begins with a copy of the old one, which is history.
+    fn follow_move(&mut self, now: Timestamp, seen: &mut [Seen]) -> bool {
+        let moved =
+            seen.iter_mut().find_map(|seen| if let Seen::Moved { to, at } = seen { Some((to, *at)) } else { None });
+        let Some(((moved, at), old)) = moved.zip(self.current.as_ref()) else { return false };
+        moved.cwd.clone_from(&old.conversation.cwd);
+        (self.moved_to, self.named) = (Some(moved.id.clone()), Some(moved.id.clone()));
+        (self.client, self.reported, self.activity, self.inbox) = (None, None, Activity::Unreported, None);
+        self.current = Some(Current::new(moved.clone(), at, false, now));
+        true
     }
 }
 
@@ -133,6 +146,10 @@ impl Follower for ClaudeFollower {
             self.turn_to(offered, now, &mut seen);
         }
         let status = self.read_status();
+        if let Some(pid) = self.client.filter(|&pid| self.moved_to.is_some() && self.reported.replace(pid) != Some(pid))
+        {
+            seen.push(Seen::RunsIn(pid));
+        }
         let activity = match &status {
             Some(status) => status.activity,
             None if self.activity == Activity::Unreported => Activity::Unreported,
@@ -143,7 +160,14 @@ impl Follower for ClaudeFollower {
             seen.push(Seen::Activity(activity));
             self.look_again = Some(after(now, FIRST_FLUSH));
         }
-        if let Some(Status { conversation: id, cwd, .. }) = status {
+        if let Some(Status { conversation: id, cwd, inbox, .. }) = status {
+            if self.inbox != inbox {
+                self.inbox.clone_from(&inbox);
+                seen.push(Seen::Inbox(inbox));
+            }
+            if self.moved_to.is_some() {
+                self.moved_to = Some(id.clone());
+            }
             if self.named.replace(id.clone()).as_ref() != Some(&id) {
                 self.turn_to(Conversation { id, transcript: None, cwd: cwd.clone() }, now, &mut seen);
             }
@@ -161,6 +185,9 @@ impl Follower for ClaudeFollower {
             current.read_transcript(&self.target.config_dir, wordings, now, &mut seen);
             current.read_subagents(wordings, now, &mut seen);
             seen.extend(markers.into_iter().flatten().map(|stop| Seen::Event(Event::Stopped(stop))));
+        }
+        if self.follow_move(now, &mut seen) {
+            seen.extend(self.poll(wordings, now));
         }
         seen
     }
@@ -184,12 +211,16 @@ impl Follower for ClaudeFollower {
         }
     }
 
+    fn is_agent(&mut self, pid: u32) -> bool {
+        self.read_status();
+        self.client.or(self.moved_to.is_none().then_some(self.target.pid)) == Some(pid)
+    }
+
     fn recognise(&mut self, pid: u32, conversation: &Conversation) -> bool {
-        let status = self.read_status();
-        if pid != self.client.unwrap_or(self.target.pid) {
+        if !self.is_agent(pid) {
             return false;
         }
-        match status.filter(|status| status.activity != Activity::Unreported) {
+        match self.read_status().filter(|status| status.activity != Activity::Unreported) {
             Some(status) => status.conversation == conversation.id,
             None => {
                 self.offered = Some(conversation.clone());
@@ -200,6 +231,12 @@ impl Follower for ClaudeFollower {
 }
 
 impl Current {
+    fn new(conversation: Conversation, since: Timestamp, catch_up: bool, now: Timestamp) -> Self {
+        // What a subagent met while nobody watched has been overtaken by the main thread since.
+        let subagents_since = if catch_up { after(now, -SUBAGENT_REST).max(since) } else { since };
+        Self { conversation, since, catch_up, log: None, subagents: BTreeMap::new(), subagents_since, marked: [0; 2] }
+    }
+
     fn new_marker(&mut self, dir: &Path, subagent: bool, wordings: &Wordings, now: Timestamp) -> Option<Stop> {
         let marker = Marker::read(&Marker::path(dir, &self.conversation.id, subagent))?;
         if std::mem::replace(&mut self.marked[usize::from(subagent)], marker.at_ms) == marker.at_ms {

@@ -2,15 +2,12 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
 
-use serde_json::json;
 use unpark_hook::Object;
 use unpark_policy::Reason;
-use unpark_store::{Store, digest};
-use unpark_watcher::programs::own_path;
+use unpark_store::Store;
 
-use super::hooks::{Programs, stop_failure_group};
+use super::plugins;
 use crate::agent::{Launch, Mode, Plan, Revival};
 use crate::command_line::{CommandLine, Grammar, listed, with_options};
 
@@ -40,8 +37,7 @@ const SUBCOMMANDS: &str = "accept-program agents attach auth auto-mode config do
 /// Other names for `remote-control`. After an option they are prompts.
 const FIRST_WORD_ALIASES: &str = "bridge rc remote sync";
 /// With these, the conversation runs somewhere else or not at all.
-const ONE_SHOT_FLAGS: &str =
-    "-h --help -v --version --bg --background --cloud --desktop --init-only --remote --rewind-files --tmux";
+const ONE_SHOT_FLAGS: &str = "-h --help -v --version --cloud --desktop --init-only --remote --rewind-files --tmux";
 /// Inherited from a Claude Code further up, these stop a new one from starting or from saving its transcript.
 const NESTING_VARIABLES: [&str; 5] =
     ["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"];
@@ -54,7 +50,7 @@ const FIRST_START_FLAGS: &str = "--resume-session-at --resume-drops-turn --prefi
 const HEADLESS_FLAGS: &str = "-p --print --output-format --input-format --json-schema --max-turns --max-budget-usd \
     --include-partial-messages --include-hook-events --replay-user-messages --forward-subagent-text \
     --permission-prompt-tool --permission-prompts --no-session-persistence";
-pub const LAUNCH: Launch = Launch { mode, followable, defect: |_, _| None, unset: &NESTING_VARIABLES };
+pub const LAUNCH: Launch = Launch { mode, followable, defect: |_, _| None, refusal, unset: &NESTING_VARIABLES };
 
 pub const REVIVAL: Revival = Revival {
     lasting: |command| {
@@ -75,6 +71,8 @@ fn mode(command: &[OsString]) -> Mode {
     let first_word = command.get(line.launcher.len()).and_then(|word| word.to_str());
     if line.has(ONE_SHOT_FLAGS) || first_word.is_some_and(|word| listed(FIRST_WORD_ALIASES, word)) {
         Mode::OneShot
+    } else if line.has("--bg --background") {
+        Mode::Background
     } else if line.has("-p --print") {
         Mode::Headless
     } else if line.subcommand_is(SUBCOMMANDS) {
@@ -85,8 +83,12 @@ fn mode(command: &[OsString]) -> Mode {
 }
 
 fn followable(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> {
-    let at = CommandLine::read(command, &GRAMMAR).options_end;
-    Ok(with_options(command, at, ["--plugin-dir".into(), write_plugin(store)?.into()]))
+    Ok(with_options(command, CommandLine::read(command, &GRAMMAR).options_end, plugins::options(store)?))
+}
+
+fn refusal(command: &[OsString], store: &Store) -> Option<Reason> {
+    let launcher = &command[..CommandLine::read(command, &GRAMMAR).launcher.len()];
+    plugins::are_refused(launcher, store).then(|| plugins::REFUSED.into())
 }
 
 pub fn headless(command: &[OsString]) -> Result<Plan, Reason> {
@@ -121,22 +123,6 @@ fn is_failure_event(line: &[u8]) -> bool {
         event.is("type", "result") && event.flag("is_error")
             || event.is("type", "assistant") && event.raw("error").is_some()
     })
-}
-
-/// A plugin registers the hook and the wake for one launch, with no edit to the user's settings.
-fn write_plugin(store: &Store) -> io::Result<PathBuf> {
-    let mut programs = Programs::beside(&own_path()?);
-    if !programs.hook.exists() {
-        // The transcript reports the same stops, and a hook that is missing would show as an error.
-        programs.hook = "true".into();
-    }
-    let hooks = json!({"hooks": {"StopFailure": [stop_failure_group(&programs)]}}).to_string();
-    let manifest = json!({"name": "unpark", "description": "Tells unpark when a turn fails"}).to_string();
-    let dir = store.root().join("plugins").join(digest(&hooks));
-    for (file, text) in [(".claude-plugin/plugin.json", manifest), ("hooks/hooks.json", hooks)] {
-        store.provide(&dir.join(file), &text)?;
-    }
-    Ok(dir)
 }
 
 #[cfg(test)]

@@ -1,10 +1,14 @@
-//! Claude Code. It reports its status, so it is resumed by keys where they are safe, and else by the wake.
+//! Claude Code. It is resumed through the bridge. Without one, it gets keys where they are safe, and else the wake or
+//! a message in its inbox.
 
+pub mod bridge;
 mod checkup;
 pub mod follower;
 pub mod hooks;
+mod inbox;
 mod keybindings;
 mod launch;
+mod plugins;
 mod projects;
 pub mod record;
 pub mod status;
@@ -29,14 +33,14 @@ pub const AGENT: Agent = Agent {
     account: Some(("CLAUDE_CONFIG_DIR", ".claude")),
     launch: launch::LAUNCH,
     reading: Reading { follow: |_, target| Box::new(ClaudeFollower::new(target)), explain },
-    delivery: Delivery { method: Method::Keys, command: None },
+    delivery: Delivery { method: Method::Keys, command: None, post: Some(inbox::post) },
     revival: Some(launch::REVIVAL),
     headless: Some(launch::headless),
     adoption: Some(Adoption {
         registry: Status::dir,
         running,
         caveat,
-        uninstall: |dir| (hooks::settings_path(dir), hooks::uninstall(dir)),
+        uninstall: |dir| (hooks::settings_path(dir), uninstall(dir)),
     }),
     checkup: |_, version, config_dirs| checkup::run(version, config_dirs),
     transcripts: &[TRANSCRIPT],
@@ -81,9 +85,17 @@ fn running(config_dir: &Path, known: &[u32]) -> Vec<Running> {
         cwd: status.cwd.clone().unwrap_or_default(),
         config_dir: config_dir.into(),
         conversation: Conversation { id: status.conversation, transcript: None, cwd: status.cwd },
+        background: status.background,
         activity: status.activity,
+        has_inbox: status.inbox.is_some(),
     };
-    Status::live_except(config_dir, known).into_iter().filter(|status| status.interactive).map(running).collect()
+    Status::live_except(config_dir, known).into_iter().filter(|status| status.serves_user).map(running).collect()
+}
+
+/// The two are independent, so a file that cannot be edited keeps no bridge installed.
+pub fn uninstall(config_dir: &Path) -> Result<bool, unpark_installer::Error> {
+    let (bridge, hook) = (bridge::uninstall(config_dir), hooks::uninstall(config_dir));
+    Ok(hook? | bridge?)
 }
 
 fn caveat(config_dir: &Path) -> Option<Reason> {

@@ -1,11 +1,13 @@
 //! The records of a Claude Code transcript.
 
 use jiff::Timestamp;
-use unpark_hook::Object;
+use unpark_hook::{Object, is_id};
 use unpark_policy::{Author, ClientWait, RESUME_PREFIX, Stop, Wordings};
 use unpark_watcher::Entry;
 use unpark_watcher::classify::{Failure, classify};
 use unpark_watcher::{Body, Dialect, reset, zone};
+
+use super::{bridge, inbox};
 
 /// What the client writes as a user record for slash and `!` commands.
 const COMMAND_TAGS: [&str; 4] = ["<command-", "<local-command-", "<bash-", "<user-memory-input>"];
@@ -26,6 +28,9 @@ impl Dialect for Records {
             "assistant" => answer(record, &message()),
             "user" => user_record(record, &message()),
             "system" => system_record(record, at),
+            "continued-in" => {
+                record.text("continuedInSessionId").filter(|id| is_id(id)).map_or(Body::Other, Body::ContinuedIn)
+            }
             "queue-operation" if record.is("operation", "enqueue") => queued(record),
             // A prompt that was queued joins the running turn in this form.
             "attachment" => {
@@ -97,18 +102,22 @@ fn user_record(record: &Object, message: &Object) -> Body {
     author(record, &text).map_or(Body::Other, Body::Prompt)
 }
 
-/// This record names no author, and the client's auto-continue leaves one too.
+/// This record names no author, and the client's auto-continue leaves one too. A plugin's has no text.
 fn queued(record: &Object) -> Body {
     let text = text_of(record, "content");
-    let by_user = author(record, &text) == Some(Author::User) && !text.starts_with(AUTO_CONTINUE);
+    let by_user = !text.is_empty() && author(record, &text) == Some(Author::User) && !text.starts_with(AUTO_CONTINUE);
     if by_user { Body::Queued } else { Body::Other }
 }
 
 /// `None` for a user record that starts no turn.
 fn author(record: &Object, text: &str) -> Option<Author> {
     let starts_with_any = |tags: &[&str]| tags.iter().any(|tag| text.starts_with(tag));
-    match record.object("origin").and_then(|origin| origin.text("kind")).as_deref() {
+    let origin = record.object("origin").unwrap_or_default();
+    match origin.text("kind").as_deref() {
         _ if is_resume(text) => Some(Author::Unpark),
+        Some("plugin") if origin.is("name", bridge::NAME) => Some(Author::Caller),
+        // The client puts a line of its own before a peer's message.
+        Some("peer") if text.lines().nth(1).is_some_and(is_resume) => Some(Author::Unpark),
         _ if starts_with_any(&COMMAND_TAGS) || record.flag("isCompactSummary") => None,
         Some("auto-continuation") => Some(Author::Client),
         Some("human") if !record.flag("isMeta") => Some(Author::User),
@@ -120,7 +129,7 @@ fn author(record: &Object, text: &str) -> Option<Author> {
     }
 }
 
-/// Typed, a resume starts with its prefix. From the wake, it is quoted as the hook's output.
+/// Typed or from the bridge, a resume starts with its prefix. From the wake, it is quoted as the hook's output.
 fn is_resume(text: &str) -> bool {
     let from_wake = |line: &str| {
         let output = line
@@ -144,6 +153,8 @@ fn system_record(record: &Object, at: Timestamp) -> Body {
         .is_some_and(|rest| rest.is_empty() || rest.ends_with("to wait again"))
     {
         Body::ClientWait(ClientWait::Cancelled)
+    } else if notice.starts_with("held peer message") && notice.contains("«unpark ") {
+        Body::Notice(inbox::HELD.into())
     } else if notice.starts_with("automatic continue") || notice.starts_with("usage limit reset") {
         Body::ClientWait(ClientWait::Over)
     } else if notice.contains("continue automatically") || notice.contains("continuing automatically") {

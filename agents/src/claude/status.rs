@@ -17,7 +17,10 @@ pub struct Status {
     pub conversation: String,
     pub cwd: Option<PathBuf>,
     pub started: Timestamp,
-    pub interactive: bool,
+    /// It holds a conversation for a user: it is no `claude -p`, no spare, and no list of sessions.
+    pub serves_user: bool,
+    pub background: bool,
+    pub inbox: Option<PathBuf>,
     pub activity: Activity,
     /// The client's own mark of when its process started, on Linux.
     start_ticks: Option<String>,
@@ -50,8 +53,12 @@ impl Status {
             conversation: file.text("sessionId").filter(|id| is_id(id))?,
             cwd: file.text("cwd").map(PathBuf::from),
             started: Timestamp::from_millisecond(file.number("startedAt")? as i64).ok()?,
-            interactive: file.text("kind").is_none_or(|kind| kind == "interactive")
-                && file.text("entrypoint").is_none_or(|entrypoint| entrypoint == "cli"),
+            serves_user: file.text("kind").is_none_or(|kind| kind == "interactive" || kind == "bg")
+                && file.text("entrypoint").is_none_or(|entrypoint| entrypoint == "cli")
+                && file.text("parkedJobId").is_none()
+                && !file.flag("spare"),
+            background: file.is("kind", "bg"),
+            inbox: file.text("messagingSocketPath").map(PathBuf::from),
             activity,
             start_ticks: file.text("procStart").filter(|_| cfg!(target_os = "linux")),
         })

@@ -35,7 +35,7 @@ const HEADLESS_FLAGS: &str = "--skip-git-repo-check --trust --ignore-user-config
     --output-schema --color -o --output-last-message";
 pub const NO_QUEUE: &str = "this Codex has no `queue` command, so it cannot be resumed";
 
-pub const LAUNCH: Launch = Launch { mode, followable, defect, unset: &[] };
+pub const LAUNCH: Launch = Launch { mode, followable, defect, refusal: |_, _| None, unset: &[] };
 
 pub const REVIVAL: Revival = Revival {
     lasting: |command| lasting_flags(&CommandLine::read(command, &GRAMMAR), HEADLESS_FLAGS),

@@ -31,6 +31,7 @@ pub const AGENT: Agent = Agent {
     launch: launch::LAUNCH,
     reading: Reading { follow: |_, target| Box::new(CodexFollower::new(target)), explain },
     delivery: Delivery {
+        post: None,
         method: Method::Command { warm_up: QUEUE_DRAINS, prompts: true },
         command: Some(|_, to, text| Ok(launch::queue(to, text))),
     },

@@ -24,9 +24,16 @@ pub fn agent((name, entry): (String, AgentSettings)) -> Agent {
         title: "the agent",
         description: Some(entry.into()),
         account: None,
-        launch: Launch { mode, followable: |command, _| Ok(command.to_vec()), defect: |_, _| None, unset: &[] },
+        launch: Launch {
+            mode,
+            followable: |command, _| Ok(command.to_vec()),
+            defect: |_, _| None,
+            refusal: |_, _| None,
+            unset: &[],
+        },
         reading: Reading { follow: |agent, target| Box::new(DescribedFollower::new(target, entry_of(agent))), explain },
         delivery: Delivery {
+            post: None,
             method: Method::Command { warm_up: SignedDuration::ZERO, prompts: false },
             command: Some(resume),
         },

@@ -27,7 +27,7 @@ impl LastTurn {
         match seen {
             &Seen::Event(Event::Prompted { at, by }) => {
                 let is_ours = |sent| {
-                    matches!(by, Author::User | Author::Unpark) && at >= after(sent, -SignedDuration::from_secs(1))
+                    (by.gives_work() || by == Author::Unpark) && at >= after(sent, -SignedDuration::from_secs(1))
                 };
                 *self = Self { unconfirmed: self.unconfirmed.filter(|&sent| !is_ours(sent)), ..Self::default() };
             }

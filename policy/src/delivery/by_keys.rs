@@ -1,9 +1,9 @@
-//! When each key is safe, and when only the wake is. `docs/safety.md` has the rules in words.
+//! When each key is safe, and when only the wake or the inbox is. `docs/safety.md` has the rules in words.
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::key::{Key, Stroke};
-use super::step::{Progress, Purpose, Step};
+use super::step::{Progress, Purpose, SETTLE, START_UP, Step};
 use crate::effect::Effect;
 use crate::event::{Event, Kind};
 use crate::input::Access;
@@ -17,13 +17,9 @@ use crate::view::AgentView;
 use crate::view::input_box::Content;
 use crate::view::keys::Keypress;
 
-/// No key is sent within this long of a marker, a record, a change of status, a keypress or an Esc.
-const SETTLE: SignedDuration = SignedDuration::from_secs(1);
 /// The agent must take in one key of a sequence before the next.
 const KEY_GAP: SignedDuration = SignedDuration::from_millis(120);
 const MAX_ESCAPES: u8 = 3;
-/// A new process may say `idle` just before it opens a start-up dialog.
-const START_UP: SignedDuration = SignedDuration::from_secs(2);
 const FIRST_STATUS: SignedDuration = SignedDuration::from_secs(30);
 const CANCEL_RECORDED: SignedDuration = SignedDuration::from_secs(3);
 /// The client's own wait fires at most 90 s after the reset.
@@ -57,7 +53,7 @@ enum Sequence {
 pub(crate) struct ByKeys {
     /// What the agent is called in a reason.
     title: &'static str,
-    started: Timestamp,
+    pub started: Timestamp,
     escaped: Timestamp,
     escapes: u8,
     sequence: Sequence,
@@ -78,18 +74,6 @@ impl Step<'_> {
         let key = Key(stroke);
         self.out.log(Note::Key(key.name(), why));
         self.out.push(Effect::Press(key));
-    }
-
-    fn last_typed(&self) -> Timestamp {
-        if let Access::EscapeOnly { last_active } = self.access { last_active } else { self.view.typed }
-    }
-
-    fn again_in(&self, wait: SignedDuration) -> Progress {
-        Progress::NotYet(Some(after(self.now, wait)))
-    }
-
-    fn wait_out(&self, mark: Timestamp, wait: SignedDuration) -> Option<Progress> {
-        within(mark, wait, self.now).then(|| Progress::NotYet(Some(after(mark, wait))))
     }
 }
 
@@ -162,6 +146,11 @@ impl ByKeys {
         self.yielded.map(|_| Reason::ClientGoesFirst(self.title.into()))
     }
 
+    /// Whether keys have left something in the box, or in the stash, that only further keys can finish.
+    pub fn has_begun(&self) -> bool {
+        self.sequence != Sequence::NotBegun || self.stashed_draft
+    }
+
     /// Whether the user's keys must wait, so that they do not land inside a sequence.
     pub fn holds_keyboard(&self) -> bool {
         matches!(self.sequence, Sequence::Stashed { .. } | Sequence::Pasted { .. })
@@ -170,7 +159,7 @@ impl ByKeys {
     /// Waits until things have been still for long enough.
     fn unsettled(&self, quiet: SignedDuration, step: &Step) -> Option<Progress> {
         let typed = (step.last_typed(), quiet.max(SETTLE));
-        let waits = [(step.view.changed, SETTLE), (self.escaped, SETTLE), typed, (self.started, START_UP)];
+        let waits = [(step.view.changed, SETTLE), (self.escaped, SETTLE), typed, (step.started, START_UP)];
         waits.into_iter().find_map(|(mark, wait)| step.wait_out(mark, wait))
     }
 
@@ -283,13 +272,22 @@ impl ByKeys {
             // Only a submitted prompt brings it back, and the wake is none.
             return Progress::Blocked(Reason::DraftStashed);
         }
-        // The wake leaves the client's own wait armed, so using both would resume twice.
+        // The wake and the inbox leave the client's own wait armed, so using both would resume twice.
         if let Some(at) = (step.view.client_waits && !urgent).then(|| self.yield_to_client(step.now)).flatten() {
             return Progress::NotYet(Some(at));
         }
-        let Some((wake, _)) = step.wake.take() else { return Progress::impossible(Reason::NoWake(no_keys.into())) };
-        step.out.respond(wake, Response::Fire(text.clone()));
-        step.out.log(Note::Wake(no_keys));
+        // The inbox comes last, since the model takes its message for a peer's, and the client may hold it for approval.
+        match (step.wake.take(), step.view.inbox.clone()) {
+            (Some((wake, _)), _) => {
+                step.out.respond(wake, Response::Fire(text.clone()));
+                step.out.log(Note::Wake(no_keys));
+            }
+            (None, Some(inbox)) => {
+                step.out.push(Effect::Post { inbox, text: text.clone() });
+                step.out.log(Note::Posted(no_keys));
+            }
+            (None, None) => return Progress::impossible(Reason::NoWake(no_keys.into())),
+        }
         Progress::Delivered
     }
 
@@ -323,7 +321,7 @@ impl ByKeys {
             _ if step.access != Access::Full => Reason::TerminalNotHeld,
             _ if view.input.rebound.escape => Reason::KeyRebound("Esc".into()),
             _ if view.activity != Activity::Idle => Reason::NotIdle,
-            _ if view.input.content != Content::Empty => Reason::Draft,
+            _ if view.input.content != Content::Empty && view.has_draft != Some(false) => Reason::Draft,
             _ => {
                 return self.unsettled(SETTLE, step).unwrap_or_else(|| {
                     self.sequence = Sequence::Silenced { at: step.now };

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::park::{Park, Phase, Spent};
 use super::schedule::Rules;
 use super::{Parking, RECORD_GRACE};
-use crate::event::{Author, Kind, Stop};
+use crate::event::{Author, Cause, Kind, Reset, Stop};
 use crate::notice::{Ending, Notice};
 use crate::time::{after, within};
 
@@ -118,9 +118,20 @@ impl Parking {
             delay: None,
             sent: 0,
             urgent: false,
+            client_retries: false,
             stop,
             phase,
         });
+    }
+
+    /// The client says this again and again while it waits. No record or marker goes with it.
+    pub(super) fn client_retries(&mut self, at: Timestamp, rules: &Rules, now: Timestamp) {
+        let reset = Some(Reset { at, exact: true });
+        if at > now && !self.is(|park| park.client_retries && park.stop.cause.reset == reset) {
+            let cause = Cause { kind: Kind::UsageLimit, reset, offline: false, label: "usage limit".into() };
+            self.begin_park(Stop { id: None, at: now, cause, subagent: false }, rules, now);
+            self.update(|park| (park.client_retries, park.announce_at) = (true, Some(now)));
+        }
     }
 
     /// The record of a stop that a marker has reported.
@@ -142,9 +153,9 @@ impl Parking {
         if !precedes(at, self.turn_began, now) {
             self.turn_began = Some(at);
         }
-        if matches!(by, Author::User | Author::Client) && !precedes(at, self.taken_over, now) {
+        if (by.gives_work() || by == Author::Client) && !precedes(at, self.taken_over, now) {
             self.taken_over = Some(at);
-            if by == Author::User {
+            if by.gives_work() {
                 self.reset_attempts(at, now);
             }
         }
@@ -153,6 +164,7 @@ impl Parking {
         }
         match by {
             Author::User => self.end(Ending::UserPrompted),
+            Author::Caller => self.end(Ending::CallerPrompted),
             // The cancel holds for whatever stop that turn meets.
             Author::Client if self.is(|park| park.phase == Phase::Cancelled) => {
                 self.announce(Notice::Ended(Ending::ClientContinued));

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use self::action::{Action, Resume};
 use self::park::{Park, Phase, Spent};
 use self::schedule::Rules;
+use crate::delivery::by_bridge::TYPING;
 use crate::event::{Event, Kind, Outcome, Stop};
 use crate::notice::{Ending, Notice};
 use crate::reason::Reason;
@@ -43,6 +44,10 @@ pub struct Parking {
     #[serde(skip)]
     #[partial_eq(skip)]
     typed: Option<Timestamp>,
+    /// The resume needs no key, and so no quiet keyboard.
+    #[serde(skip)]
+    #[partial_eq(skip)]
+    pub(crate) keyless: bool,
     #[serde(skip)]
     #[partial_eq(skip)]
     actions: Vec<Action>,
@@ -55,10 +60,13 @@ impl Parking {
             Event::Stopped(stop) => self.stopped(stop, rules, now),
             Event::Prompted { at, by } => self.prompted(at, by, now),
             Event::Answered { at } => self.answered(at, now),
-            Event::Interrupted { at } if self.follows_stop(at, now) && self.is(Park::resume_went_out) => {
+            Event::Interrupted { at }
+                if self.follows_stop(at, now) && self.is(|park| park.resume_went_out() || park.client_retries) =>
+            {
                 self.end(Ending::Interrupted);
             }
             Event::ClientWaitCancelled { at } => self.client_wait_cancelled(at, now),
+            Event::ClientRetries(reset) => self.client_retries(reset, rules, now),
             Event::NewConversation => self.unfollow(Ending::NewConversation),
             Event::Unfollow(ending) => self.unfollow(ending),
             Event::Typed => self.typed = Some(now),
@@ -94,7 +102,10 @@ impl Parking {
         if park.urgent {
             return Some(now);
         }
-        let quiet = rules.settings.quiet_after_typing.0;
+        if park.client_retries {
+            return Some(park.stop.cause.reset?.at);
+        }
+        let quiet = rules.settings.quiet_after_typing.0.min(if self.keyless { TYPING } else { SignedDuration::MAX });
         let typing_until = self.typed.filter(|&typed| within(typed, quiet, now)).map(|typed| after(typed, quiet));
         let due = self.due(park, rules).max(typing_until.unwrap_or(Timestamp::MIN));
         let free = rules.free_from(due.max(now));
@@ -106,6 +117,7 @@ impl Parking {
         let park = self.park.as_ref()?;
         let next = match park.phase {
             _ if park.announce_at.is_some() => park.announce_at,
+            _ if park.client_retries => None,
             Phase::Waiting if rules.settings.enabled => {
                 self.resumes_at(rules, now).into_iter().chain(self.silence_at(rules, now)).min()
             }
@@ -156,6 +168,7 @@ impl Parking {
     }
 
     fn restarted(&mut self, now: Timestamp) {
+        self.update(|park| park.client_retries = false);
         let Some(park) = self.park.as_mut().filter(|park| park.is_pending()) else { return };
         park.phase = Phase::Waiting;
         // The new process may arm a wait of its own, but the old one's Esc is about to be read again.
@@ -196,8 +209,11 @@ impl Parking {
     }
 
     fn delivery_answered(&mut self, outcome: Outcome, now: Timestamp) {
-        let Some(park) = self.park.as_mut().filter(|park| park.phase == Phase::Delivering) else { return };
+        let Some(park) = &mut self.park else { return };
         match outcome {
+            Outcome::Returned if matches!(park.phase, Phase::Sent { .. }) => park.phase = Phase::Waiting,
+            Outcome::Returned => {}
+            _ if park.phase != Phase::Delivering => {}
             Outcome::Delivered => {
                 (park.phase, park.delay, park.urgent) = (Phase::Sent { at: now }, None, false);
                 park.sent += 1;
@@ -231,7 +247,9 @@ impl Parking {
     /// Does whatever the time or a change of rules has made due.
     fn advance(&mut self, rules: &Rules, now: Timestamp) {
         self.announce_park(rules, now);
-        let Some(park) = self.park.as_ref().filter(|park| park.announce_at.is_none()) else { return };
+        let Some(park) = self.park.as_ref().filter(|park| park.announce_at.is_none() && !park.client_retries) else {
+            return;
+        };
         let due = rules.settings.enabled && self.resumes_at(rules, now).is_some_and(|at| at <= now);
         match park.phase {
             Phase::Waiting if due => {

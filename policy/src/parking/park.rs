@@ -40,6 +40,9 @@ pub struct Park {
     /// A marker is announced only once its record has had time to arrive.
     pub(crate) announce_at: Option<Timestamp>,
     pub(crate) again: bool,
+    /// The client waits inside its turn, so nothing is sent for as long as its process lives.
+    #[serde(default)]
+    pub(crate) client_retries: bool,
 }
 
 impl Park {

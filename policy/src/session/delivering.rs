@@ -6,6 +6,7 @@ use super::{Delivering, Delivery, Process, Session};
 use crate::calls::last_turn::LastTurn;
 use crate::calls::pending::Offer;
 use crate::delivery::step::{Progress, Purpose, Step};
+use crate::delivery::way::Way;
 use crate::effect::{Effect, ProcessEffect, Timer};
 use crate::event::{Event, Outcome};
 use crate::input::{Access, Facts, Method};
@@ -16,6 +17,7 @@ use crate::parking::park::{Park, Phase};
 use crate::reason::{Fault, Reason};
 use crate::request::{CallerId, Done, Refusal};
 use crate::saved::Role;
+use crate::seen::Activity;
 use crate::text::Text;
 use crate::time::after;
 
@@ -27,8 +29,10 @@ const WAKE_CALLS: SignedDuration = SignedDuration::from_secs(3);
 impl Session {
     pub(super) fn tell_park(&mut self, event: Event, now: Timestamp) {
         let stops = self.saved.parking.stops;
+        self.saved.parking.keyless = self.way() == Some(Way::Bridge) && self.view.activity != Activity::Dialog;
         let actions = self.saved.parking.handle(event, &self.rules, now);
         if self.saved.parking.stops != stops {
+            self.delivering.by_bridge.new_stop();
             self.delivering.by_keys.new_stop();
             if self.prompting().is_none() {
                 self.delivering.by_command.new_stop();
@@ -52,6 +56,21 @@ impl Session {
                 (Action::SilenceClient, _) if self.purpose() == Some(&Purpose::SilenceClient) => {}
                 (Action::SilenceClient, _) => self.begin_delivery(Purpose::SilenceClient),
             }
+        }
+    }
+
+    /// The first way that a resume would try.
+    pub(super) fn way(&self) -> Option<Way> {
+        let agent = self.agent().filter(|_| self.is_watching())?;
+        match agent.method {
+            Method::Command { .. } => Some(Way::Command),
+            Method::Relaunch => Some(Way::Relaunch),
+            Method::Keys if self.delivering.by_bridge.is_open() => Some(Way::Bridge),
+            Method::Keys if self.saved.role == Role::Supervised && !self.saved.background => Some(Way::Keys),
+            Method::Keys if self.delivering.wake.is_some() => Some(Way::Wake),
+            // A wake calls only once there is a stop.
+            Method::Keys if agent.caveat.is_none() && self.saved.park().is_none() => Some(Way::Wake),
+            Method::Keys => self.view.inbox.as_ref().map(|_| Way::Inbox),
         }
     }
 
@@ -110,7 +129,9 @@ impl Session {
     }
 
     pub(super) fn deliver(&mut self, facts: Option<&Facts>, now: Timestamp) {
-        let may_step = !self.awaits_wake(now) && self.process.as_ref().is_some_and(|process| process.closing.is_none());
+        let may_step = !self.is_moving()
+            && !self.awaits_wake(now)
+            && self.process.as_ref().is_some_and(|process| process.closing.is_none());
         let Some((delivery, facts)) = self.delivering.current.as_ref().filter(|it| it.probed && may_step).zip(facts)
         else {
             return;
@@ -127,8 +148,12 @@ impl Session {
             }
         }
         let had_begun = self.delivery_has_begun();
-        let progress = self.step(&purpose, facts.access, now);
-        if self.prompting().is_some() && !had_begun && self.delivery_has_begun() {
+        // The terminal no longer leads to a conversation that has moved.
+        let progress = self.step(&purpose, if self.saved.background { Access::None } else { facts.access }, now);
+        if self.prompting().is_some()
+            && !had_begun
+            && (self.delivery_has_begun() || matches!(progress, Progress::Delivered))
+        {
             self.calls.last_turn = LastTurn::prompting(now);
         }
         match (progress, purpose) {
@@ -145,12 +170,16 @@ impl Session {
 
     fn step(&mut self, purpose: &Purpose, access: Access, now: Timestamp) -> Progress {
         let method = self.agent().map(|agent| agent.method);
-        let Delivering { by_keys, by_command, wake, .. } = &mut self.delivering;
-        let step = &mut Step { view: &mut self.view, access, wake, out: &mut self.out, now };
+        let Delivering { by_bridge, by_keys, by_command, wake, .. } = &mut self.delivering;
+        let (started, quiet) = (by_keys.started, self.rules.settings.quiet_after_typing.0);
+        let step = &mut Step { view: &mut self.view, access, wake, out: &mut self.out, started, now };
         let has_transcript = self.saved.conversation.as_ref().is_some_and(|it| it.transcript.is_some());
         let between_runs = self.process.as_ref().is_some_and(|process| process.between_runs.is_some());
         match (method, purpose) {
-            (Some(Method::Keys), _) => by_keys.step(purpose, self.rules.settings.quiet_after_typing.0, step),
+            (Some(Method::Keys), _) if by_keys.has_begun() => by_keys.step(purpose, quiet, step),
+            (Some(Method::Keys), _) => {
+                by_bridge.step(purpose, quiet, step).unwrap_or_else(|| by_keys.step(purpose, quiet, step))
+            }
             (Some(Method::Command { prompts: false, .. }), Purpose::Prompt(..)) => {
                 Progress::impossible(Reason::NoAnswers)
             }
@@ -199,17 +228,22 @@ impl Session {
         moved.or((is_recorded && facts.transcript_gone).then_some(Reason::TranscriptGone))
     }
 
-    /// Only the wake can resume an adopted agent. True while one may yet call; after that the user is told.
+    /// No key can resume an adopted agent. True while a wake or a bridge may yet call; after that, with no inbox
+    /// either, the user is told.
     fn awaits_wake(&mut self, now: Timestamp) -> bool {
-        let lacks_wake = self.saved.role == Role::Adopted && self.delivering.wake.is_none();
+        let lacks_wake =
+            self.saved.role == Role::Adopted && self.delivering.wake.is_none() && !self.delivering.by_bridge.is_open();
         let Some(Process { agent: Some(agent), since, .. }) = self.process.as_ref().filter(|_| lacks_wake) else {
             return false;
         };
-        let is_due = |park: &&Park| matches!(park.phase, Phase::Waiting | Phase::Delivering) && !self.view.client_waits;
-        let stopped = self.saved.park().filter(is_due).map(|park| park.stop.at.max(*since));
+        let is_due = |park: &&Park| {
+            matches!(park.phase, Phase::Waiting | Phase::Delivering) && !self.view.client_waits && !park.client_retries
+        };
+        let since = (*since).max(self.delivering.by_bridge.since);
+        let stopped = self.saved.park().filter(is_due).map(|park| park.stop.at.max(since));
         let may_call =
-            self.saved.park().is_some() && self.out.wait_for(Timer::Wake, stopped.unwrap_or(*since), WAKE_CALLS, now);
-        if stopped.is_some() && !may_call {
+            self.saved.park().is_some() && self.out.wait_for(Timer::Wake, stopped.unwrap_or(since), WAKE_CALLS, now);
+        if stopped.is_some() && !may_call && self.view.inbox.is_none() {
             self.tell_park(Event::Obstacle(Reason::AdoptedWithoutWake(agent.name.clone())), now);
         }
         may_call

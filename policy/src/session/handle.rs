@@ -48,6 +48,11 @@ impl Session {
                 self.delivering.wake.take_if(|&mut (wake, _)| wake == caller);
                 self.drop_calls_of(caller);
             }
+            Input::Linked(abilities) => self.linked(abilities, now),
+            Input::Unlinked(why) => self.unlinked(why, now),
+            Input::Reported(report) => self.reported(report, now),
+            Input::NotPosted(reason) => self.tell_park(Event::Obstacle(reason), now),
+            Input::LaunchRefused(reason) => self.launch_refused(reason, now),
             Input::Signalled(signal) => self.close(Closing::Signalled(signal), now),
             Input::Exited { code, seen } => self.exited(code, seen, now),
             Input::Reconcile => self.reconcile(now),
@@ -82,6 +87,8 @@ impl Session {
         if self.process.is_some() {
             self.tell_park(Event::Tick, now);
             self.close_answered_turn(now);
+            self.follow_retry(now);
+            self.await_move(now);
             self.apply_lifetime(now);
         }
         if self.process.is_some() {
@@ -90,6 +97,7 @@ impl Session {
             self.report_unanswered(now);
         }
         self.update_state(now);
+        self.show_park();
         self.out.set(Timer::Park, self.saved.parking.deadline(&self.rules, now));
         self.out.set(Timer::StayAwake, self.stay_awake_from().filter(|&from| from > now));
         self.out.set(Timer::Save, self.storage_failing.then(|| after(now, SAVE_AGAIN)));

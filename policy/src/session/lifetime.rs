@@ -45,7 +45,7 @@ impl Session {
             ..Delivering::default()
         };
         self.settle_cancels(None);
-        self.view = AgentView::default();
+        (self.view, self.shown) = (AgentView::default(), None);
         // A headless run's next process is its resume.
         if self.saved.role != Role::Headless {
             self.tell_park(Event::Restarted, now);
@@ -117,6 +117,7 @@ impl Session {
         let is_unused = !self.saved.attached
             && self.is_watching()
             && self.view.activity != Activity::Background
+            && self.view.has_draft != Some(true)
             && matches!(self.state(now).0, State::Idle | State::NeedsHuman | State::GaveUp);
         let Some(process) = self.process.as_mut().filter(|process| process.agent.is_some()) else { return };
         process.unused_since = is_unused.then(|| process.unused_since.unwrap_or(now));
@@ -132,7 +133,14 @@ impl Session {
     }
 
     pub(super) fn exited(&mut self, code: Option<u8>, seen: Vec<Seen>, now: Timestamp) {
+        let was_moving = self.is_moving() || seen.iter().any(|seen| matches!(seen, Seen::Moved { .. }));
         self.see(seen, now);
+        if self.leave_terminal(code, now) || was_moving && self.saved.role == Role::Adopted {
+            return;
+        }
+        if self.client_retries().is_some() {
+            self.tell_park(Event::Restarted, now);
+        }
         let Some(process) = &mut self.process else { return };
         // A restart that fails comes back here. `reopened` is taken so that it then ends the session.
         if matches!(process.closing, Some((Closing::Restart, _))) && std::mem::take(&mut process.reopened) {
@@ -145,6 +153,13 @@ impl Session {
         }
     }
 
+    /// An agent that will not start with unpark's additions is started without them.
+    pub(super) fn launch_refused(&mut self, reason: Reason, now: Timestamp) {
+        self.saved.started = now;
+        self.notices.push(Notice::Warning(reason));
+        self.out.push(Effect::Process(ProcessEffect::Restart));
+    }
+
     /// Whether the agent, now that it is gone, has left work half done that no park accounts for.
     pub(super) fn died_mid_turn(&self) -> bool {
         let is_unaccounted = matches!(self.phase(), None | Some(Phase::Arrived | Phase::Cancelled));
@@ -152,7 +167,7 @@ impl Session {
     }
 
     /// The record stays if it is parked, needs the user, or tells of an end that nobody saw.
-    fn finish(&mut self, mut code: Option<u8>, now: Timestamp) {
+    pub(super) fn finish(&mut self, mut code: Option<u8>, now: Timestamp) {
         let Some(Process { closing, stopping, .. }) = self.process.take() else { return };
         let closing = closing.map(|(why, _)| why);
         let quit = match (self.saved.role, closing) {

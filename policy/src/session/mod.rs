@@ -1,6 +1,8 @@
 //! One session, and every decision about it. [`Session::handle`] is in `handle.rs`, and each further file here holds the
 //! rules for one concern.
 
+mod background;
+mod bridge;
 mod calls;
 mod delivering;
 mod handle;
@@ -14,9 +16,11 @@ use std::collections::{BTreeMap, VecDeque};
 
 use jiff::Timestamp;
 
+use crate::bridge::ParkLine;
 use crate::calls::last_turn::LastTurn;
 use crate::calls::pending::Pending;
 use crate::calls::shell::Shell;
+use crate::delivery::by_bridge::ByBridge;
 use crate::delivery::by_command::ByCommand;
 use crate::delivery::by_keys::ByKeys;
 use crate::delivery::step::Purpose;
@@ -45,6 +49,8 @@ pub struct Session {
     /// When the agent began to ask something that the user has not been told of, or when they last typed.
     asking_since: Option<Timestamp>,
     delivering: Delivering,
+    /// What the bridge was last told to show.
+    shown: Option<ParkLine>,
     /// The latest thing that went wrong outside, for `status` to quote.
     fault: Option<Fault>,
     calls: Calls,
@@ -70,6 +76,9 @@ struct Process {
     unused_since: Option<Timestamp>,
     /// The exit code of a headless run, until the next begins.
     between_runs: Option<u8>,
+    /// When its conversation left for the background, until a process has taken it up there.
+    moving: Option<Timestamp>,
+    bridge_was_cut: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,6 +93,7 @@ enum Closing {
 #[derive(Default)]
 struct Delivering {
     current: Option<Delivery>,
+    by_bridge: ByBridge,
     by_keys: ByKeys,
     by_command: ByCommand,
     /// A resume has been sent to this very process, or has begun a turn in it.
@@ -124,6 +134,7 @@ impl Session {
             view: AgentView::default(),
             asking_since: None,
             delivering: Delivering::default(),
+            shown: None,
             fault: None,
             calls: Calls::default(),
             out: Outbox::default(),

@@ -30,6 +30,8 @@ impl Session {
     pub(super) fn examined(&mut self, mut seen: Vec<Seen>, open_elsewhere: bool, now: Timestamp) {
         // What the files say of a process is not of this one, which is gone.
         seen.retain(|seen| !matches!(seen, Seen::Activity(_) | Seen::Remark(_) | Seen::Notice(_)));
+        // Whatever has it in the background is adopted afresh.
+        let open_elsewhere = open_elsewhere || seen.iter().any(|seen| matches!(seen, Seen::Moved { .. }));
         let is_recorded = |stop: &Stop| stop.id.is_some() && !stop.subagent;
         let is_record = |seen: &Seen| match seen {
             Seen::Event(Event::Stopped(stop)) => stop.id.is_some(),

@@ -8,7 +8,14 @@ use crate::journal::Note;
 use crate::notice::Ending;
 use crate::parking::park::Park;
 use crate::request::{CallerId, Done, Origin, Refusal, Request};
-use crate::saved::Role;
+use crate::saved::{Role, Saved};
+
+impl Saved {
+    /// For what only a session whose terminal unpark holds can do.
+    pub fn why_no_terminal(&self) -> Refusal {
+        if self.background { Refusal::InBackground(self.name.clone()) } else { Refusal::Adopted(self.name.clone()) }
+    }
+}
 
 impl Session {
     pub(super) fn request(&mut self, caller: CallerId, origin: Origin, request: Request, now: Timestamp) {
@@ -25,7 +32,7 @@ impl Session {
                 }
                 self.out.done(caller, if excluded { Done::Excluded } else { Done::Included });
             }
-            Request::Stop if role == Role::Adopted => self.out.refuse(caller, Refusal::Adopted(name)),
+            Request::Stop if role == Role::Adopted => self.out.refuse(caller, self.saved.why_no_terminal()),
             Request::Stop => {
                 self.out.log(Note::Asked("stop"));
                 self.process.iter_mut().for_each(|process| process.stopping.push(caller));
@@ -46,11 +53,15 @@ impl Session {
                 self.out.done(caller, done);
             }
             Request::Call(call) if role == Role::Supervised => self.take_call(caller, origin, call, now),
+            _ if self.saved.background => self.out.refuse(caller, Refusal::InBackground(name)),
             _ => self.out.refuse(caller, Refusal::NoTerminal(name)),
         }
     }
 
     fn resume(&mut self, caller: CallerId, now: Timestamp) {
+        if let Some(reason) = self.client_retries() {
+            return self.out.done(caller, Done::NeedsNoResume(reason));
+        }
         match self.saved.park().map(Park::resume_went_out) {
             _ if !self.rules.settings.enabled => self.out.refuse(caller, Refusal::SwitchedOff),
             None => self.out.refuse(caller, Refusal::NotStopped(self.name())),
@@ -68,6 +79,10 @@ impl Session {
             return self.out.done(caller, Done::NothingToCancel);
         };
         self.tell_park(Event::Cancel, now);
-        if went_out { self.out.done(caller, Done::CancelledLate) } else { self.delivering.cancelling.push(caller) }
+        match self.client_retries() {
+            Some(reason) => self.out.done(caller, Done::CancelledBut(reason)),
+            None if went_out => self.out.done(caller, Done::CancelledLate),
+            None => self.delivering.cancelling.push(caller),
+        }
     }
 }

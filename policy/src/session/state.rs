@@ -54,6 +54,7 @@ impl Session {
         // To the second, so that each keypress does not cost a write.
         let resumes_at = self.saved.parking.resumes_at(&self.rules, now).filter(|&at| at != Timestamp::MAX);
         self.saved.resumes_at = resumes_at.and_then(|at| at.round(jiff::Unit::Second).ok());
+        self.saved.delivery = self.way();
         // An orphan that has not been examined yet keeps the state that it was last seen in.
         if self.process.is_some() || self.saved.exit.is_some() {
             let (state, reason) = self.state(now);
@@ -76,7 +77,8 @@ impl Session {
             None if self.saved.excluded => return (State::Idle, Some(Reason::Excluded)),
             None => {}
         }
-        let (state, reason) = self.saved.park().map_or_else(|| self.agents_own_state(), |park| self.parks_state(park));
+        let (state, reason) =
+            self.saved.park().map_or_else(|| self.agents_own_state(), |park| self.parks_state(park, now));
         let mut flushing = || self.out.wait_for(Timer::Transcript, self.view.changed, FLUSHED, now);
         match state {
             // Until the transcript shows an outside prompt, any other state is from before it.
@@ -90,10 +92,14 @@ impl Session {
         }
     }
 
-    fn parks_state(&self, Park { stop, phase, delay, .. }: &Park) -> (State, Option<Reason>) {
+    fn parks_state(&self, Park { stop, phase, delay, .. }: &Park, now: Timestamp) -> (State, Option<Reason>) {
         let (state, more) = match phase {
             Phase::NeedsHuman { reason } => return (State::NeedsHuman, Some(reason.clone())),
             Phase::GaveUp { reason } => return (State::GaveUp, Some(reason.clone())),
+            Phase::Waiting if self.client_retries().is_some() => {
+                let waits = stop.cause.reset.is_some_and(|reset| reset.at > now);
+                (if waits { State::Parked } else { State::Resuming }, self.client_retries())
+            }
             Phase::Waiting => (State::Parked, None),
             Phase::Delivering if delay.is_some() => (State::Parked, delay.clone()),
             Phase::Delivering => (State::Resuming, self.delivering.by_keys.waiting_for()),
@@ -112,7 +118,9 @@ impl Session {
         let reason = match self.view.activity {
             Activity::Dialog => Some(Reason::DialogOpen),
             Activity::Asking => Some(Reason::Asking),
-            _ => self.agent().and_then(|agent| agent.defect.clone().or(agent.caveat.clone())),
+            _ => self
+                .agent()
+                .and_then(|agent| agent.defect.clone().or(agent.caveat.clone().filter(|_| self.way().is_none()))),
         };
         (state, reason)
     }

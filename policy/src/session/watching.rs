@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Session;
 use crate::effect::Timer;
-use crate::event::{Author, Event};
+use crate::event::{Author, Cause, Event, Kind, Reset, Stop};
 use crate::journal::Note;
 use crate::notice::{Ending, Notice};
 use crate::parking::schedule::Rules;
@@ -30,6 +30,8 @@ impl Session {
                 Seen::Event(event) => self.take_event(event, now),
                 Seen::Activity(activity) => self.asking_since = activity.is_dialog().then_some(now),
                 Seen::Conversation(conversation) => self.saved.conversation = Some(conversation),
+                Seen::Moved { to, .. } => self.moved(to, now),
+                Seen::RunsIn(pid) => self.runs_in(pid, now),
                 Seen::Notice(reason) => self.notices.push(Notice::Warning(reason)),
                 Seen::Remark(remark) => self.out.log(Note::Trouble(remark)),
                 _ => {}
@@ -37,7 +39,12 @@ impl Session {
         }
     }
 
-    fn take_event(&mut self, event: Event, now: Timestamp) {
+    fn take_event(&mut self, mut event: Event, now: Timestamp) {
+        if let Event::Stopped(Stop { at, cause: Cause { kind: Kind::UsageLimit, reset: reset @ None, .. }, .. }) =
+            &mut event
+        {
+            *reset = self.view.full_until(*at).map(|at| Reset { at, exact: true });
+        }
         self.tell_park(event.clone(), now);
         // A start in the future means that the clock was set back.
         let is_of_this_process = |at| at >= self.saved.started || self.saved.started > now;
@@ -46,7 +53,7 @@ impl Session {
             matches!(event, Event::Prompted { at, by: Author::Unpark } if is_of_this_process(at));
         match event {
             // The next stop may be read along with this prompt, and have another place than the last.
-            Event::Prompted { at, by: Author::User | Author::Unpark } if at >= self.saved.started => {
+            Event::Prompted { at, by: Author::User | Author::Caller | Author::Unpark } if at >= self.saved.started => {
                 self.saved.place.take_if(|_| self.process.is_some());
             }
             Event::Answered { at }
@@ -69,7 +76,10 @@ impl Session {
     }
 
     pub(super) fn user_was_active(&mut self, at: Timestamp, now: Timestamp) {
-        let is_new = std::mem::replace(&mut self.view.typed, at) != at;
+        let is_new = std::mem::replace(&mut self.view.last_active, at) != at;
+        if is_new {
+            self.view.typed = at;
+        }
         if is_new && within(at, self.rules.settings.quiet_after_typing.0, now) {
             self.tell_park(Event::Typed, now);
         }

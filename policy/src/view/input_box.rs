@@ -157,6 +157,13 @@ impl InputBox {
         *self = Self { content: Content::Unknown, stash: Stash::Unknown, rebound: self.rebound, ..Self::default() };
     }
 
+    /// The box is left as it is, but nothing says whether a stashed draft comes back.
+    pub fn submitted_without_keys(&mut self) {
+        if matches!(self.stash, Stash::Plain | Stash::Unknown) {
+            self.mark_unknown();
+        }
+    }
+
     pub fn stashed(&mut self) {
         self.submission = None;
         match (self.content, self.stash) {

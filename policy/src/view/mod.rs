@@ -3,10 +3,13 @@
 pub(crate) mod input_box;
 pub(crate) mod keys;
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 
 use self::input_box::InputBox;
 use self::keys::Keypress;
+use crate::bridge::Window;
 use crate::event::{Author, Event, Stop};
 use crate::seen::{Activity, ClientWait, Seen};
 
@@ -23,7 +26,9 @@ pub(crate) enum Turn {
 
 #[derive(Debug, Default)]
 pub(crate) struct AgentView {
+    /// The latest word, from the status file or the bridge, so that neither misleads by falling silent.
     pub activity: Activity,
+    in_status_file: Activity,
     /// An agent that dies reports nothing more, and this is what it was doing.
     last_reported: Activity,
     pub turn: Turn,
@@ -34,9 +39,17 @@ pub(crate) struct AgentView {
     /// The client's own wait for the reset is armed.
     pub client_waits: bool,
     pub input: InputBox,
+    /// By the bridge. An empty box may still be in a mode, so this never allows a paste.
+    pub has_draft: Option<bool>,
+    pub windows: Vec<Window>,
+    pub inbox: Option<PathBuf>,
+    /// When a stop was last seen, whose menu may open a moment later, or a remark such as that the clock has jumped.
+    pub disturbed: Timestamp,
     /// When anything was last seen, and when the user last pressed a key.
     pub changed: Timestamp,
     pub typed: Timestamp,
+    /// What the holder of its terminal last said of that.
+    pub last_active: Timestamp,
 }
 
 impl AgentView {
@@ -51,17 +64,23 @@ impl AgentView {
 
     pub fn observe(&mut self, seen: &Seen, now: Timestamp) {
         self.changed = now;
+        if matches!(seen, Seen::Event(Event::Stopped(_)) | Seen::Remark(_)) {
+            self.disturbed = now;
+        }
         match *seen {
             Seen::Activity(activity) => {
-                self.input.status_changed(self.activity, activity, now);
-                self.activity = activity;
-                if activity != Activity::Unknown {
-                    self.last_reported = activity;
-                }
+                self.in_status_file = activity;
+                self.set_activity(activity, now);
+            }
+            Seen::Inbox(ref inbox) => self.inbox.clone_from(inbox),
+            Seen::Moved { .. } => {
+                (self.activity, self.in_status_file) = (Activity::Unreported, Activity::Unreported);
+                (self.client_waits, self.inbox) = (false, None);
+                self.input.mark_unknown();
             }
             Seen::Event(Event::Prompted { at, by }) => {
                 (self.turn, self.went_on, self.interrupted) = (Turn::Open, at, false);
-                self.client_waits &= by != Author::User;
+                self.client_waits &= !by.gives_work();
                 if matches!(by, Author::User | Author::Unpark) {
                     self.input.recorded(at, by == Author::Unpark, false);
                 }
@@ -89,8 +108,45 @@ impl AgentView {
         }
     }
 
+    /// True if that is news.
+    pub fn bridge_says(&mut self, activity: Activity, now: Timestamp) -> bool {
+        // Only the file tells of a shell in the background.
+        let is_known = activity == self.activity || (activity, self.activity) == (Activity::Idle, Activity::Background);
+        if !is_known {
+            let has_shell = (activity, self.in_status_file) == (Activity::Idle, Activity::Background);
+            self.changed = now;
+            self.set_activity(if has_shell { Activity::Background } else { activity }, now);
+        }
+        !is_known
+    }
+
+    pub fn bridge_is_gone(&mut self, now: Timestamp) {
+        self.has_draft = None;
+        if self.activity != self.in_status_file {
+            self.changed = now;
+            self.set_activity(self.in_status_file, now);
+        }
+    }
+
+    fn set_activity(&mut self, activity: Activity, now: Timestamp) {
+        if activity != self.activity {
+            self.input.status_changed(self.activity, activity, now);
+        }
+        self.activity = activity;
+        if activity != Activity::Unknown {
+            self.last_reported = activity;
+        }
+    }
+
+    /// When the last of the windows that are full at `at` resets.
+    pub fn full_until(&self, at: Timestamp) -> Option<Timestamp> {
+        let full = self.windows.iter().filter(|window| window.used_percent >= 100.0);
+        full.filter_map(|window| window.resets_at).max().filter(|&reset| reset > at)
+    }
+
     pub fn user_typed(&mut self, key: Keypress, now: Timestamp) {
         self.typed = now;
+        self.has_draft.take_if(|present| !*present);
         self.input.typed(key, self.activity, now);
     }
 }

@@ -21,12 +21,13 @@ pub fn render(report: &Report, now: Timestamp) -> String {
             row.state.to_string(),
             window(row).into(),
             folder(&row.cwd, home.as_deref()),
+            row.delivery.map_or("-".into(), |way| way.to_string()),
             outlook(row, now),
         ]
     });
     let table = match report.sessions[..] {
         [] => "No sessions. `unpark claude` starts one.".into(),
-        _ => output::table(&["NAME", "AGENT", "STATE", "WINDOW", "FOLDER", "NEXT"], cells),
+        _ => output::table(&["NAME", "AGENT", "STATE", "WINDOW", "FOLDER", "DELIVERY", "NEXT"], cells),
     };
     let pause = report.paused.then(|| match report.paused_until {
         Some(until) => format!("Resumes are paused until {}; `unpark pause --off` ends that.", when::clock(until, now)),
@@ -40,6 +41,7 @@ pub fn render(report: &Report, now: Timestamp) -> String {
 fn window(row: &SessionStatus) -> &'static str {
     match row.pid {
         None => "-",
+        _ if row.background && !row.attached => "background",
         _ if !row.supervised => "its own",
         _ if row.attached => "attached",
         _ => "detached",

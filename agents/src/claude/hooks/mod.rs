@@ -43,11 +43,7 @@ pub fn install(config_dir: &Path, programs: &Programs) -> Result<Installed, Erro
         }
         settings::with(settings::without_ours(text)?.as_deref(), programs).map(Some)
     })?;
-    Ok(match (changed, was_registered) {
-        (false, _) => Installed::Unchanged,
-        (true, false) => Installed::Added,
-        (true, true) => Installed::Updated,
-    })
+    Ok(Installed::of(changed, was_registered))
 }
 
 /// Takes out what [`install`] put in, and says whether there was anything.

@@ -1,0 +1,28 @@
+//! `unpark bridge`: the child through which a bridge reaches its session. It passes lines on, and reads none.
+
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use unpark_protocol::{Opening, ToBridge};
+use unpark_store::Store;
+
+use crate::client::Connection;
+use crate::{adopt, footprint};
+
+/// The hidden command.
+pub const BRIDGE: &str = "bridge";
+
+/// Ends when the session closes the link. Input that ends does not end it, since some clients close that at once.
+pub fn main() -> io::Result<()> {
+    let connect = |record: &_, pid| {
+        let mut connection = Connection::open(record, &Opening::Bridge { pid })?;
+        connection.reply(Some(Duration::from_secs(10))).map(|_| connection)
+    };
+    let Some(connection) = Store::locate().ok().and_then(|store| adopt::call_for_parent(&store, connect)) else {
+        return io::stdout().write_all(&ToBridge::Bye.line());
+    };
+    let mut to_session = connection.stream.try_clone()?;
+    std::thread::spawn(move || io::copy(&mut io::stdin(), &mut to_session));
+    footprint::release_code();
+    io::copy(&mut connection.frames.unread().chain(&connection.stream), &mut io::stdout()).map(drop)
+}

@@ -1,0 +1,2 @@
+// unpark writes its own path here.
+export const PROGRAM: string = 'unpark'

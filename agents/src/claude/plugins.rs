@@ -1,0 +1,113 @@
+//! The two plugins that one launch gets, with no edit to the user's settings: the hooks, and the bridge.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+use std::{fs, io};
+
+use serde_json::json;
+use unpark_hook::Object;
+use unpark_store::{Store, digest};
+use unpark_watcher::programs::own_path;
+
+use super::bridge;
+use super::hooks::{Programs, stop_failure_group};
+use crate::agent::plain;
+
+pub const REFUSED: &str = "your organisation sets \"disableSideloadFlags\", so this launch has no hook and no bridge \
+    of its own; `unpark install-hook` adds them to your settings";
+const SETTING: &str = "disableSideloadFlags";
+const MANAGED: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+/// The client waits up to 5 s for settings from its server.
+const ANSWERS: Duration = Duration::from_secs(10);
+
+/// They are two, so that a client which refuses the bridge still runs the hooks.
+pub fn options(store: &Store) -> io::Result<Vec<OsString>> {
+    if forbidding_file().is_some() {
+        return Ok(Vec::new());
+    }
+    let unpark = own_path()?;
+    let mut options = Vec::new();
+    for files in [hook_files(&unpark), bridge::files(&unpark)] {
+        let dir = store.root().join("plugins").join(digest(&files));
+        files.iter().try_for_each(|(file, text)| store.provide(&dir.join(file), text))?;
+        options.extend(["--plugin-dir".into(), dir.into()]);
+    }
+    Ok(options)
+}
+
+fn hook_files(unpark: &Path) -> Vec<(&'static str, String)> {
+    let mut programs = Programs::beside(unpark);
+    if !programs.hook.exists() {
+        // The transcript reports the same stops, and a hook that is missing would show as an error.
+        programs.hook = "true".into();
+    }
+    let manifest = json!({"name": "unpark-hook", "description": "Tells unpark when a turn fails"});
+    let hooks = json!({"hooks": {"StopFailure": [stop_failure_group(&programs)]}});
+    vec![(".claude-plugin/plugin.json", manifest.to_string()), ("hooks/hooks.json", hooks.to_string())]
+}
+
+/// The managed settings that make the client exit at a `--plugin-dir`.
+pub fn forbidding_file() -> Option<PathBuf> {
+    forbidding_file_in(MANAGED.as_ref())
+}
+
+/// Later files override earlier ones.
+fn forbidding_file_in(managed: &Path) -> Option<PathBuf> {
+    let drop_ins = fs::read_dir(managed.join("managed-settings.d")).into_iter().flatten().flatten();
+    let mut files: Vec<_> =
+        drop_ins.map(|file| file.path()).filter(|it| it.extension().is_some_and(|it| it == "json")).collect();
+    files.sort();
+    let says = |file: PathBuf| {
+        let text = fs::read_to_string(&file).ok()?;
+        let settings = Object::parse(&text)?;
+        settings.raw(SETTING).map(|_| settings.flag(SETTING).then_some(file))
+    };
+    files.into_iter().rev().chain([managed.join("managed-settings.json")]).find_map(says)?
+}
+
+/// Asks the client, since the setting may also come from a server or a device profile.
+pub fn are_refused(launcher: &[OsString], store: &Store) -> bool {
+    let ask = || {
+        let (mut said, errors) = io::pipe()?;
+        let mut command = plain(launcher);
+        command
+            .args(options(store)?)
+            .args(["plugin", "list"])
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(errors);
+        let mut child = command.spawn()?;
+        drop(command);
+        let (sender, answer) = std::sync::mpsc::channel();
+        std::thread::spawn(move || sender.send(io::read_to_string(&mut said)));
+        let answer = answer.recv_timeout(ANSWERS);
+        child.kill().and_then(|()| child.wait())?;
+        answer.map_err(io::Error::other)?
+    };
+    ask().is_ok_and(|said: String| said.contains(SETTING))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_managed_file_that_speaks_of_sideloading_decides() {
+        let managed = tempfile::tempdir().unwrap();
+        let write = |file: &str, text: &str| {
+            let path = managed.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, text)).unwrap();
+            path
+        };
+        assert_eq!(forbidding_file_in(managed.path()), None);
+        let base = write("managed-settings.json", "\u{feff}{\r\n\"disableSideloadFlags\": true}\r\n");
+        write("managed-settings.d/10-model.json", r#"{"model": "opus"}"#);
+        write("managed-settings.d/90-old.json.bak", r#"{"disableSideloadFlags": false}"#);
+        assert_eq!(forbidding_file_in(managed.path()), Some(base));
+        write("managed-settings.d/20-allow.json", r#"{"disableSideloadFlags": false}"#);
+        assert_eq!(forbidding_file_in(managed.path()), None);
+    }
+}

@@ -1,0 +1,131 @@
+//! When text is submitted through the bridge, with no key. `docs/safety.md` has the rules in words.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::step::{Progress, Purpose, SETTLE, START_UP, Step};
+use crate::bridge::{Abilities, Order};
+use crate::effect::Effect;
+use crate::input::Access;
+use crate::journal::Note;
+use crate::seen::Activity;
+use crate::time::within;
+
+/// Someone whose last key is more recent than this is typing.
+pub(crate) const TYPING: SignedDuration = SignedDuration::from_secs(3);
+/// A bridge that takes longer to answer is stuck, and is given no text.
+const ANSWERS: SignedDuration = SignedDuration::from_secs(3);
+
+#[derive(Debug, Default)]
+pub(crate) struct ByBridge {
+    /// `None` while there is no link.
+    pub abilities: Option<Abilities>,
+    /// When the link last came or went.
+    pub since: Timestamp,
+    health: Health,
+    submitted: u32,
+    last: Option<Submission>,
+}
+
+/// What has to be undone, should the bridge refuse a text.
+#[derive(Debug)]
+pub(crate) struct Submission {
+    pub purpose: Purpose,
+    pub client_waited: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Health {
+    #[default]
+    Unasked,
+    Asked(Timestamp),
+    Answered(Timestamp),
+    /// Until it speaks again.
+    Silent,
+    /// It has refused a resume, and is not given one for the same stop again.
+    Refuses,
+}
+
+impl ByBridge {
+    pub fn link(&mut self, abilities: Option<Abilities>, now: Timestamp) {
+        *self = Self { abilities, since: now, submitted: self.submitted, ..Self::default() };
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.abilities.is_some_and(|it| it.submit) && !matches!(self.health, Health::Silent | Health::Refuses)
+    }
+
+    pub fn heard(&mut self, is_answer: bool, now: Timestamp) {
+        match self.health {
+            Health::Asked(_) if is_answer => self.health = Health::Answered(now),
+            Health::Silent => self.health = Health::Unasked,
+            _ => {}
+        }
+    }
+
+    pub fn refused(&mut self, id: u32) -> Option<Submission> {
+        let last = self.last.take_if(|_| id == self.submitted)?;
+        if matches!(last.purpose, Purpose::Resume(..)) {
+            self.health = Health::Refuses;
+        }
+        Some(last)
+    }
+
+    pub fn new_stop(&mut self) {
+        self.last.take_if(|last| matches!(last.purpose, Purpose::Resume(..)));
+        if self.health == Health::Refuses {
+            self.health = Health::Unasked;
+        }
+    }
+
+    /// `None` leaves this step to the keys. A text would wait behind a dialog, where it could not be taken back.
+    pub fn step(&mut self, purpose: &Purpose, quiet: SignedDuration, step: &mut Step) -> Option<Progress> {
+        let text = purpose.text().filter(|_| self.is_open() && step.access != Access::Away)?;
+        let changed = match step.view.activity {
+            Activity::Idle | Activity::Background => step.view.disturbed,
+            // Only work in the background is busy, unless the transcript has yet to show a turn.
+            Activity::Busy if !step.view.in_turn() && matches!(purpose, Purpose::Resume(..)) => step.view.changed,
+            _ => return None,
+        };
+        let is_urgent = matches!(purpose, Purpose::Resume(resume, _) if resume.urgent);
+        let typing = if is_urgent { SETTLE } else { quiet.clamp(SETTLE, TYPING) };
+        let waits = [(changed, SETTLE), (step.last_typed(), typing), (step.started, START_UP)];
+        if let Some(progress) = waits.into_iter().find_map(|(mark, wait)| step.wait_out(mark, wait)) {
+            return Some(progress);
+        }
+        if let Some(progress) = self.await_answer(step) {
+            return Some(progress);
+        }
+        self.submitted += 1;
+        let client_waited = std::mem::take(&mut step.view.client_waits);
+        (self.last, self.health) = (Some(Submission { purpose: purpose.clone(), client_waited }), Health::Unasked);
+        step.out.log(Note::Submitted);
+        step.out.push(Effect::Order(Order::Submit { id: self.submitted, text: text.clone() }));
+        step.view.input.submitted_without_keys();
+        // The status takes a moment to show the turn.
+        step.view.changed = step.now;
+        Some(Progress::Delivered)
+    }
+
+    fn can_answer(&self) -> bool {
+        self.abilities.is_some_and(|it| it.report)
+    }
+
+    /// A text that is left with a stuck bridge could arrive at any time, so it must first show that it is there.
+    fn await_answer(&mut self, step: &mut Step) -> Option<Progress> {
+        match self.health {
+            _ if !self.can_answer() => None,
+            Health::Answered(at) if within(at, SETTLE, step.now) => None,
+            Health::Asked(at) => step.wait_out(at, ANSWERS).or_else(|| {
+                self.health = Health::Silent;
+                step.out.log(Note::BridgeSilent);
+                // The keys have a longer quiet to wait for, which the next look works out.
+                Some(Progress::NotYet(Some(step.now)))
+            }),
+            _ => {
+                self.health = Health::Asked(step.now);
+                step.out.push(Effect::Order(Order::Ping));
+                Some(step.again_in(ANSWERS))
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! What the bridge's facts mean for a session, and what it is told to show.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::Session;
+use crate::bridge::{Abilities, Order, ParkLine, Report};
+use crate::calls::pending::Offer;
+use crate::delivery::by_bridge::Submission;
+use crate::delivery::step::Purpose;
+use crate::effect::{Effect, Timer};
+use crate::event::{Event, Outcome};
+use crate::journal::Note;
+use crate::notice::{Ending, Notice};
+use crate::reason::Reason;
+use crate::request::Refusal;
+use crate::seen::{Activity, Seen};
+use crate::state::State;
+
+/// A turn that has ended in an answer or an error shows that in the transcript within this long.
+const RECORDED: SignedDuration = SignedDuration::from_secs(4);
+
+impl Session {
+    pub(super) fn linked(&mut self, abilities: Abilities, now: Timestamp) {
+        self.delivering.by_bridge.link(Some(abilities), now);
+        (self.shown, self.view.has_draft) = (None, None);
+        self.out.log(Note::Linked(abilities));
+    }
+
+    pub(super) fn unlinked(&mut self, why: Option<Reason>, now: Timestamp) {
+        if self.delivering.by_bridge.abilities.is_some() {
+            self.delivering.by_bridge.link(None, now);
+            self.view.bridge_is_gone(now);
+            self.out.log(Note::Unlinked);
+        }
+        // It tries again at each turn, and once is enough to hear of that.
+        if let Some((why, process)) = why.zip(self.process.as_mut())
+            && !std::mem::replace(&mut process.bridge_was_cut, true)
+        {
+            self.notices.push(Notice::Warning(why));
+        }
+    }
+
+    pub(super) fn reported(&mut self, report: Report, now: Timestamp) {
+        if self.delivering.by_bridge.abilities.is_none() || !self.is_watching() {
+            return;
+        }
+        self.delivering.by_bridge.heard(report == Report::Pong, now);
+        match report {
+            Report::State { state } if self.view.bridge_says(state, now) => {
+                self.delivering.by_keys.observe(&Seen::Activity(state));
+                self.asking_since = state.is_dialog().then_some(now);
+            }
+            Report::Draft { present } => self.view.has_draft = Some(present),
+            Report::Typing => {
+                self.view.typed = now;
+                self.tell_park(Event::Typed, now);
+            }
+            Report::Windows { windows } => self.view.windows = windows,
+            Report::Retrying { resets_at } => self.tell_park(Event::ClientRetries(resets_at), now),
+            Report::Refused { id } => self.text_refused(id, now),
+            Report::State { .. } | Report::Pong | Report::Unknown => {}
+        }
+    }
+
+    /// A resume goes another way. A caller is told, since whatever refused its text would refuse it typed too.
+    fn text_refused(&mut self, id: u32, now: Timestamp) {
+        let Some(Submission { purpose, client_waited }) = self.delivering.by_bridge.refused(id) else { return };
+        self.out.log(Note::BridgeRefused);
+        self.view.client_waits |= client_waited;
+        let Purpose::Prompt(caller, _) = purpose else {
+            self.tell_park(Event::Delivery(Outcome::Returned), now);
+            if matches!(purpose, Purpose::Resume(resume, _) if resume.urgent) && self.saved.is_parked() {
+                self.tell_park(Event::ResumeNow, now);
+            }
+            return;
+        };
+        self.calls.last_turn.unconfirmed = None;
+        match self.calls.queue.iter_mut().find(|call| call.caller == caller) {
+            Some(call) => call.outcome = Some(Offer::Refused(Refusal::Undeliverable(Reason::BridgeRefused.into()))),
+            None => self.notices.push(Notice::NeedsHuman(Reason::PromptLost)),
+        }
+    }
+
+    /// Why nothing is sent, while the client waits for the reset inside its turn.
+    pub(super) fn client_retries(&self) -> Option<Reason> {
+        self.saved.park().filter(|park| park.client_retries)?;
+        Some(Reason::ClientRetries(self.agent()?.title.into()))
+    }
+
+    /// Esc may end that turn with no record, and the user who pressed it wants no resume.
+    pub(super) fn follow_retry(&mut self, now: Timestamp) {
+        if self.client_retries().is_none() {
+            return;
+        }
+        self.out.set(Timer::Retry, self.saved.resets_at().filter(|&reset| reset > now));
+        let is_over = matches!(self.view.activity, Activity::Idle | Activity::Background);
+        if is_over && !self.out.wait_for(Timer::Retry, self.view.changed, RECORDED, now) {
+            self.tell_park(Event::End(Ending::Interrupted), now);
+        }
+    }
+
+    pub(super) fn show_park(&mut self) {
+        let resumes_at = self.saved.resumes_at.unwrap_or(Timestamp::MAX);
+        let line = self.saved.park().filter(|_| self.saved.state == State::Parked).map(|park| match &park.delay {
+            Some(reason) => ParkLine::Delayed(reason.clone()),
+            None if park.client_retries => ParkLine::ClientRetriesAt(resumes_at),
+            None => ParkLine::ResumesAt(resumes_at),
+        });
+        if self.delivering.by_bridge.abilities.is_some_and(|it| it.show) && self.shown != line {
+            self.shown.clone_from(&line);
+            self.out.push(Effect::Order(Order::Show(line)));
+        }
+    }
+}
