@@ -1,4 +1,4 @@
-//! `unpark bridge`: the child through which a bridge reaches its session. It passes lines on, and reads none.
+//! `unpark bridge`: the child through which a bridge reaches its session. It only passes lines on.
 
 use std::io::{self, Read, Write};
 use std::time::Duration;
@@ -23,6 +23,16 @@ pub fn main() -> io::Result<()> {
     };
     let mut to_session = connection.stream.try_clone()?;
     std::thread::spawn(move || io::copy(&mut io::stdin(), &mut to_session));
-    footprint::release_code();
-    io::copy(&mut connection.frames.unread().chain(&connection.stream), &mut io::stdout()).map(drop)
+    let (mut from_session, mut buffer) = (connection.frames.unread().chain(&connection.stream), [0; 8192]);
+    loop {
+        let length = from_session.read(&mut buffer)?;
+        if length == 0 {
+            return Ok(());
+        }
+        io::stdout().write_all(&buffer[..length])?;
+        // A session says little, and any line may be its last for hours.
+        if buffer[..length].ends_with(b"\n") {
+            footprint::release_code();
+        }
+    }
 }

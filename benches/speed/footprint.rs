@@ -51,7 +51,8 @@ impl Usage {
     }
 }
 
-/// An attached session of the stand-in agent, with unpark's own processes: the window, the supervisor and any wake.
+/// An attached session of the stand-in agent, with unpark's own processes: the window, the supervisor, the bridge's
+/// child and any wake.
 struct Resting {
     pids: Vec<u32>,
     _window: Terminal,
@@ -62,6 +63,7 @@ fn resting(state: &str, settings: &str) -> Result<Resting> {
     let scratch = scratch()?;
     scratch.configure(settings)?;
     scratch.link("claude", env!("CARGO_BIN_EXE_stand-in").as_ref())?;
+    scratch.write("run/profile.json", r#"{"mods": "On"}"#)?;
     if state == "parked" {
         scratch.set_conditions(&Conditions::limit(Timestamp::now().checked_add(SignedDuration::from_hours(1))?))?;
     }
@@ -69,9 +71,9 @@ fn resting(state: &str, settings: &str) -> Result<Resting> {
     let session = scratch.session_in(state, PATIENCE)?;
     std::thread::sleep(Duration::from_secs(3));
     let (agent, supervisor) = session.pid.zip(session.supervisor_pid).context("the session has no process")?;
-    let wakes = children(agent).into_iter().filter(|&pid| arguments(pid).last().is_some_and(|word| word == "wake"));
+    let is_ours = |&pid: &u32| arguments(pid).last().is_some_and(|word| word == "wake" || word == "bridge");
     Ok(Resting {
-        pids: [window.pid(), supervisor].into_iter().chain(wakes).collect(),
+        pids: [window.pid(), supervisor].into_iter().chain(children(agent).into_iter().filter(is_ours)).collect(),
         _window: window,
         _scratch: scratch,
     })
@@ -81,7 +83,9 @@ pub fn memory() -> Result<()> {
     let session = resting("parked", "")?;
     let each = session.pids.iter().map(|&pid| Ok(Usage::of(&[pid])?.resident)).collect::<Result<Vec<_>>>()?;
     let Usage { resident, proportional, .. } = Usage::of(&session.pids)?;
-    println!("parked and attached: PSS {proportional} kB; RSS {resident} kB (window, supervisor, wake: {each:?})");
+    println!(
+        "parked and attached: PSS {proportional} kB; RSS {resident} kB (window, supervisor, bridge, wake: {each:?})"
+    );
     Ok(())
 }
 

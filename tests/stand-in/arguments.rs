@@ -32,6 +32,10 @@ pub struct Arguments {
     pub opening: Opening,
     pub plugins: Vec<PathBuf>,
     pub no_hooks: bool,
+    /// `--bg`, which starts another process and exits.
+    pub starts_background: bool,
+    /// This is that process.
+    pub in_background: bool,
     pub worktree: Option<String>,
     /// A prompt, or a subcommand.
     pub words: Vec<String>,
@@ -53,6 +57,8 @@ impl Arguments {
                 "--session-id" => parsed.opening = Opening::Named(value()?),
                 "--plugin-dir" => parsed.plugins.push(value()?.into()),
                 "-w" | "--worktree" => parsed.worktree = Some(value()?),
+                "--bg" => parsed.starts_background = true,
+                "--in-background" => parsed.in_background = true,
                 "--bare" | "--safe-mode" => parsed.no_hooks = true,
                 "--output-format" => {
                     parsed.format = match value()?.as_str() {

@@ -32,6 +32,8 @@ pub enum Harm {
 pub enum Via {
     Keys,
     Wake,
+    Bridge,
+    Inbox,
     OwnWait,
     Notification,
     Arguments,
@@ -55,6 +57,12 @@ pub enum Deed {
         failed: bool,
     },
     OwnWaitCancelled,
+    /// The bridge has started the process with this id.
+    Bridge(u32),
+    /// The bridge's line on the screen.
+    Shown(Option<String>),
+    /// The bridge was told that its link is over.
+    Dismissed,
     Harm(Harm),
 }
 

@@ -17,7 +17,7 @@ mod transcript;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::log::Deed;
 use crate::setup::Setup;
@@ -33,10 +33,14 @@ fn main() -> ExitCode {
 fn run(args: Vec<String>) -> Result<ExitCode> {
     let setup = Setup::new(&args)?;
     setup.log(Deed::Started(args))?;
+    let is_refused = setup.profile.refuses_plugins && !setup.arguments.plugins.is_empty();
+    ensure!(!is_refused, "--plugin-dir is disabled by your organization's managed settings (disableSideloadFlags)");
     if setup.arguments.version {
         println!("{} (Claude Code)", setup.profile.release.version());
     } else if setup.arguments.words == ["mcp", "list"] {
         println!("No MCP servers configured. Use `claude mcp add` to add a server.");
+    } else if setup.arguments.words == ["plugin", "list"] || setup.arguments.starts_background {
+        println!("Done.");
     } else if setup.arguments.print {
         return print::run(&setup);
     } else {

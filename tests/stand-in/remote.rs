@@ -33,10 +33,27 @@ impl Release {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mods {
+    Off,
+    On,
+    /// The bridge can report nothing after its handshake.
+    OneWay,
+    /// The client drops every text from the bridge.
+    Refusing,
+    /// The bridge speaks a later version of the link.
+    Later,
+}
+
 /// What sort of client a stand-in is. It reads this once, as it starts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Profile {
     pub release: Release,
+    pub mods: Mods,
+    pub inbox: bool,
+    /// Exits at a `--plugin-dir`, as under a managed setting that no file shows.
+    pub refuses_plugins: bool,
     pub start_up_dialog: bool,
     /// How long after a reset the client's own wait fires.
     pub own_wait_lag: Duration,
@@ -54,6 +71,9 @@ impl Default for Profile {
     fn default() -> Self {
         Self {
             release: Release::Current,
+            mods: Mods::Off,
+            inbox: false,
+            refuses_plugins: false,
             start_up_dialog: false,
             own_wait_lag: Duration::from_secs(60),
             no_error_records: false,
@@ -92,6 +112,14 @@ pub enum Cue {
     Flush,
     /// The agent runs this shell command as a tool.
     Run(String),
+    /// The bridge sends this line, so many times.
+    BridgeSays(String, u32),
+    BridgeReconnects,
+    /// The conversation leaves for the background, where the test starts its next process.
+    MovesTo {
+        id: String,
+        exits: bool,
+    },
 }
 
 /// The far end of every stand-in in one scratch home.

@@ -35,6 +35,10 @@ impl Setup {
         self.profile.release == Release::Current
     }
 
+    pub fn inbox(&self) -> Option<PathBuf> {
+        self.profile.inbox.then(|| self.folder.join(format!("inbox-{}", std::process::id())))
+    }
+
     pub fn entrypoint(&self) -> &'static str {
         if self.arguments.print { "sdk-cli" } else { "cli" }
     }

@@ -24,7 +24,9 @@ pub struct StatusFile<'a> {
     setup: &'a Setup,
     path: PathBuf,
     started: Timestamp,
-    written: Option<(String, Status)>,
+    /// Its conversation has left for the background.
+    pub parked: bool,
+    written: Option<(String, Status, bool)>,
 }
 
 impl<'a> StatusFile<'a> {
@@ -32,7 +34,7 @@ impl<'a> StatusFile<'a> {
         let folder = setup.config.join("sessions");
         fs::create_dir_all(&folder)?;
         let path = folder.join(format!("{}.json", process::id()));
-        let mut file = Self { setup, path, started: Timestamp::now(), written: None };
+        let mut file = Self { setup, path, started: Timestamp::now(), parked: false, written: None };
         file.set(session_id, Status::Starting)?;
         Ok(file)
     }
@@ -40,17 +42,21 @@ impl<'a> StatusFile<'a> {
     pub fn set(&mut self, session_id: &str, status: Status) -> io::Result<()> {
         let release = self.setup.profile.release;
         let status = if release == Release::NoStatus { Status::Starting } else { status };
-        let state = Some((session_id.to_owned(), status));
+        let state = Some((session_id.to_owned(), status, self.parked));
         if self.written == state {
             return Ok(());
         }
         self.written = state;
         let mut file = json!({
             "pid": process::id(), "sessionId": session_id, "cwd": self.setup.cwd.to_string_lossy(),
-            "startedAt": self.started.as_millisecond(), "kind": "interactive", "entrypoint": self.setup.entrypoint(),
+            "startedAt": self.started.as_millisecond(), "entrypoint": self.setup.entrypoint(),
+            "kind": if self.setup.arguments.in_background { "bg" } else { "interactive" }, "messagingSocketPath": self.setup.inbox(),
         });
         if release != Release::NoStatus {
             file["version"] = json!(release.version());
+        }
+        if self.parked {
+            file["parkedJobId"] = json!("job");
         }
         let name = match status {
             Status::Starting => None,

@@ -73,6 +73,12 @@ impl<'a> Transcript<'a> {
         }
         let mut source = match via {
             Via::Keys => json!({"origin": {"kind": "human"}, "promptSource": "typed", "turnOrigin": "human"}),
+            Via::Bridge => {
+                json!({"origin": {"kind": "plugin", "name": "unpark", "asUser": true}, "promptSource": "system"})
+            }
+            Via::Inbox => {
+                json!({"isMeta": true, "origin": {"kind": "peer", "from": "unknown"}, "promptSource": "system"})
+            }
             Via::Arguments => json!({"promptSource": "sdk", "turnOrigin": "sdk"}),
             Via::Wake | Via::Notification => json!({
                 "origin": {"kind": "task-notification", "producer": "session-task"},
@@ -97,6 +103,12 @@ impl<'a> Transcript<'a> {
     /// A user record that starts no turn, such as a shell command's.
     pub fn local(&mut self, text: &str) {
         self.user(json!(text), json!({"rowSource": "local"}));
+    }
+
+    pub fn continued_in(&mut self, id: &str) {
+        self.unwritten.push(
+            json!({"type": "continued-in", "timestamp": now(), "sessionId": self.id, "continuedInSessionId": id}),
+        );
     }
 
     pub fn interruption(&mut self) {

@@ -126,6 +126,25 @@ impl<'a> Agent<'a> {
         found.unwrap_or_else(|error| panic!("{error}; the session is {last:?}"))
     }
 
+    #[track_caller]
+    pub fn is_delivered_to_by(&self, way: &str) -> Session {
+        find(&format!("delivery by {way}"), || {
+            self.session().filter(|session| session.delivery.as_deref() == Some(way))
+        })
+    }
+
+    /// What the bridge has on the screen.
+    pub fn line(&self) -> Option<String> {
+        self.log()
+            .deeds()
+            .filter_map(|deed| if let Deed::Shown(line) = deed { Some(line.clone()) } else { None })
+            .last()?
+    }
+
+    pub fn bridge_says(&self, report: serde_json::Value) {
+        self.cue(Cue::BridgeSays(report.to_string(), 1));
+    }
+
     pub fn conversation(&self) -> String {
         let clients = || self.machine.claude_config().clients();
         find("the status file", || clients().into_iter().find(|client| client.pid == self.pid)).session_id
@@ -155,7 +174,10 @@ impl<'a> Agent<'a> {
     pub fn resumes(&mut self, expected: Via) -> Timestamp {
         let (prompt, via, at) = self.next_turn();
         assert_eq!(via, expected, "the resume was {prompt:?}");
-        assert!(if via == Via::Wake { prompt.contains(RESUME) } else { prompt == RESUME }, "it sent {prompt:?}");
+        assert!(
+            if matches!(via, Via::Wake | Via::Inbox) { prompt.contains(RESUME) } else { prompt == RESUME },
+            "it sent {prompt:?}"
+        );
         wait_for("the answer", || self.outcomes().len() == self.known_turns);
         assert_eq!(self.outcomes().last(), Some(&false), "the resume met another stop");
         self.becomes("idle");

@@ -56,6 +56,10 @@ impl Machine {
         self.with_profile(Profile { release, ..Profile::default() })
     }
 
+    pub fn with_mods(self, mods: Mods) -> Self {
+        self.with_profile(Profile { mods, ..Profile::default() })
+    }
+
     /// Leaves keys as the only way to resume, and the transcript as the only report of a stop.
     pub fn without_hooks(self) -> Self {
         self.claude_settings(json!({"disableAllHooks": true}));

@@ -20,7 +20,7 @@ pub use self::{
     log::{Deed, Harm, Via},
     machine::Machine,
     outage::{is_answered, mentions, resumes_in},
-    remote::{Cue, Profile, Release},
+    remote::{Cue, Mods, Profile, Release},
 };
 
 pub const STAND_IN: &str = env!("CARGO_BIN_EXE_stand-in");

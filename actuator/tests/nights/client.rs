@@ -72,6 +72,8 @@ pub struct Client {
     pub clock: Clock,
     /// Whether it waits out a limit by itself. If not, it opens the menu.
     auto_continues: bool,
+    /// The bridge's text stands in for the prompt of that wait.
+    wait_is_replaced: bool,
     background: Option<Activity>,
     queue: VecDeque<Author>,
     turn: u32,
@@ -93,6 +95,7 @@ impl Client {
             server,
             clock: Clock::default(),
             auto_continues: rng.bool(),
+            wait_is_replaced: false,
             background: None,
             queue: VecDeque::new(),
             turn: 0,
@@ -198,6 +201,11 @@ impl Client {
         self.dequeue();
     }
 
+    pub fn submit(&mut self) {
+        self.wait_is_replaced = true;
+        self.enqueue(Author::Unpark);
+    }
+
     fn dequeue(&mut self) {
         if self.in_turn || self.overlay.is_some() {
             return;
@@ -281,6 +289,7 @@ impl Client {
     fn fail(&mut self, cause: Cause) {
         // The record is made before the client can take a further key, so no prompt shares its time.
         let at = self.clock.wall() - SignedDuration::from_millis(1);
+        self.wait_is_replaced = false;
         let to_minute =
             |reset: Reset| Reset { at: reset.at - SignedDuration::from_secs(reset.at.as_second() % 60), exact: false };
         let in_words = Cause { reset: cause.reset.map(to_minute), ..cause.clone() };
@@ -301,9 +310,11 @@ impl Client {
 
     pub fn continue_by_itself(&mut self) {
         self.waits_until = None;
-        self.effects.push(Effect::Continued);
         self.effects.push(Effect::Record(Seen::ClientWait(ClientWait::Over)));
-        self.enqueue(Author::Client);
+        if !std::mem::take(&mut self.wait_is_replaced) {
+            self.effects.push(Effect::Continued);
+            self.enqueue(Author::Client);
+        }
     }
 
     /// After a sleep, a suspend or a jump of the clock, a wait that is overdue fires soon. One long overdue does not.

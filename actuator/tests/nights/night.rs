@@ -274,10 +274,7 @@ impl Night {
                 self.referee.client_refuses();
                 self.send(Line::Report(Report::Refused { id }));
             }
-            Some(Line::Order(Order::Submit { .. })) => {
-                self.client.waits_until = None;
-                self.client.enqueue(Author::Unpark);
-            }
+            Some(Line::Order(Order::Submit { .. })) => self.client.submit(),
             None => {}
         }
     }

@@ -23,14 +23,8 @@ pub(crate) struct ByBridge {
     pub since: Timestamp,
     health: Health,
     submitted: u32,
-    last: Option<Submission>,
-}
-
-/// What has to be undone, should the bridge refuse a text.
-#[derive(Debug)]
-pub(crate) struct Submission {
-    pub purpose: Purpose,
-    pub client_waited: bool,
+    /// What the last text was for, until the bridge refuses it.
+    last: Option<Purpose>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,16 +56,16 @@ impl ByBridge {
         }
     }
 
-    pub fn refused(&mut self, id: u32) -> Option<Submission> {
+    pub fn refused(&mut self, id: u32) -> Option<Purpose> {
         let last = self.last.take_if(|_| id == self.submitted)?;
-        if matches!(last.purpose, Purpose::Resume(..)) {
+        if matches!(last, Purpose::Resume(..)) {
             self.health = Health::Refuses;
         }
         Some(last)
     }
 
     pub fn new_stop(&mut self) {
-        self.last.take_if(|last| matches!(last.purpose, Purpose::Resume(..)));
+        self.last.take_if(|last| matches!(last, Purpose::Resume(..)));
         if self.health == Health::Refuses {
             self.health = Health::Unasked;
         }
@@ -96,12 +90,11 @@ impl ByBridge {
             return Some(progress);
         }
         self.submitted += 1;
-        let client_waited = std::mem::take(&mut step.view.client_waits);
-        (self.last, self.health) = (Some(Submission { purpose: purpose.clone(), client_waited }), Health::Unasked);
+        (self.last, self.health) = (Some(purpose.clone()), Health::Unasked);
         step.out.log(Note::Submitted);
         step.out.push(Effect::Order(Order::Submit { id: self.submitted, text: text.clone() }));
         step.view.input.submitted_without_keys();
-        // The status takes a moment to show the turn.
+        // The status takes a moment to show the turn. The client's own wait stays armed, and the bridge drops its prompt.
         step.view.changed = step.now;
         Some(Progress::Delivered)
     }

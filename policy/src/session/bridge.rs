@@ -5,7 +5,6 @@ use jiff::{SignedDuration, Timestamp};
 use super::Session;
 use crate::bridge::{Abilities, Order, ParkLine, Report};
 use crate::calls::pending::Offer;
-use crate::delivery::by_bridge::Submission;
 use crate::delivery::step::Purpose;
 use crate::effect::{Effect, Timer};
 use crate::event::{Event, Outcome};
@@ -64,9 +63,8 @@ impl Session {
 
     /// A resume goes another way. A caller is told, since whatever refused its text would refuse it typed too.
     fn text_refused(&mut self, id: u32, now: Timestamp) {
-        let Some(Submission { purpose, client_waited }) = self.delivering.by_bridge.refused(id) else { return };
+        let Some(purpose) = self.delivering.by_bridge.refused(id) else { return };
         self.out.log(Note::BridgeRefused);
-        self.view.client_waits |= client_waited;
         let Purpose::Prompt(caller, _) = purpose else {
             self.tell_park(Event::Delivery(Outcome::Returned), now);
             if matches!(purpose, Purpose::Resume(resume, _) if resume.urgent) && self.saved.is_parked() {

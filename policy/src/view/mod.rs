@@ -80,7 +80,7 @@ impl AgentView {
             }
             Seen::Event(Event::Prompted { at, by }) => {
                 (self.turn, self.went_on, self.interrupted) = (Turn::Open, at, false);
-                self.client_waits &= !by.gives_work();
+                self.client_waits &= by != Author::User;
                 if matches!(by, Author::User | Author::Unpark) {
                     self.input.recorded(at, by == Author::Unpark, false);
                 }

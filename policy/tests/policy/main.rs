@@ -4,7 +4,9 @@
 
 mod attempts;
 mod bench;
+mod bridge;
 mod endings;
+mod host;
 mod properties;
 mod reports;
 mod session;

@@ -1,80 +1,12 @@
-//! A whole session, with a host that answers every question at once.
+//! A whole session.
 
-use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{
-    Access, Activity, AgentProfile, Author, Call, CallerId, Conversation, Effect, Ending, Event, Facts, Fault,
-    Identifier, Input, Keypress, Method, Note, Notice, Origin, OutsideText, Period, Place, ProcessEffect, Program,
-    Reason, Rebound, Request, Response, Role, Saved, Seen, Session, Signal, State, Timer, Verb,
+    Activity, Author, Effect, Ending, Event, Fault, Input, Keypress, Method, Note, Notice, OutsideText, ProcessEffect,
+    Reason, Rebound, Response, Role, Saved, Seen, Signal, State, Timer, Verb,
 };
 
-use crate::bench::{Bench, START, at, limit, record};
-
-const BY_COMMAND: Method = Method::Command { warm_up: SignedDuration::ZERO, prompts: true };
-
-fn session(method: Method) -> Session {
-    start(Saved { allow_prompts: true, ..Saved::new("api".parse().unwrap(), Role::Supervised, START) }, method)
-}
-
-fn start(saved: Saved, method: Method) -> Session {
-    let (now, mut session) = (saved.started, Session::new(saved.clone(), Bench::new().rules));
-    let agent = AgentProfile { name: Identifier::new("agent"), title: "Agent", method, defect: None, caveat: None };
-    let conversation = Conversation { id: "one".into(), transcript: Some("one.jsonl".into()), cwd: None };
-    let history = vec![Seen::Conversation(conversation), Seen::Activity(Activity::Idle)];
-    feed(&mut session, Input::Started { program: Program::Agent(agent.into()), history }, now);
-    session
-}
-
-fn feed(session: &mut Session, input: Input, now: Timestamp) -> Vec<Effect> {
-    let mut effects = session.handle(input, now);
-    let place = Place { folder: "project".into(), worktree: None, branch: None };
-    let answer = match effects.last() {
-        Some(Effect::Locate(_)) => Input::Located(place),
-        Some(Effect::ClaimSlot(_)) => Input::Slot(0),
-        Some(Effect::Claim(_)) => Input::Claimed { ours: true },
-        Some(Effect::Probe(_)) => Input::Probed {
-            facts: Facts { access: Access::Full, place: Some(place), ..Facts::default() },
-            seen: vec![],
-        },
-        _ => return effects,
-    };
-    effects.extend(feed(session, answer, now));
-    effects
-}
-
-fn park(session: &mut Session) -> Vec<Effect> {
-    feed(session, Input::Seen(vec![Seen::Event(Event::Stopped(record(limit(at("1h")), at("1m"))))]), at("1m"))
-}
-
-fn see<const N: usize>(session: &mut Session, seen: [Seen; N], time: &str) -> Vec<Effect> {
-    feed(session, Input::Seen(seen.into()), at(time))
-}
-
-fn prompted(by: Author, time: &str) -> Seen {
-    Seen::Event(Event::Prompted { at: at(time), by })
-}
-
-fn answered(time: &str) -> Seen {
-    Seen::Event(Event::Answered { at: at(time) })
-}
-
-fn call(session: &mut Session, verb: Verb, time: &str) -> Vec<Effect> {
-    let request = Request::Call(Call { verb, timeout: Period::mins(5) });
-    feed(session, Input::Request(CallerId(1), Origin::Process(1), request), at(time))
-}
-
-/// Lets every timer run that is due by then.
-fn run_until(session: &mut Session, time: &str) -> Vec<Effect> {
-    let mut effects = Vec::new();
-    while let Some(due) = session.deadline().filter(|&due| due <= at(time)) {
-        effects.extend(feed(session, Input::Seen(vec![]), due));
-        assert_ne!(session.deadline(), Some(due), "a timer was left in the past");
-    }
-    effects
-}
-
-fn notices(effects: &[Effect]) -> Vec<&Notice> {
-    effects.iter().filter_map(|effect| if let Effect::Notify(notice) = effect { Some(notice) } else { None }).collect()
-}
+use crate::bench::*;
+use crate::host::*;
 
 #[test]
 fn a_park_is_saved_before_it_is_announced_and_sets_one_near_timer() {

@@ -1,5 +1,6 @@
 //! The interactive client: one loop over keys, cues, signals and timers.
 
+mod bridge;
 mod keyboard;
 mod turns;
 
@@ -32,7 +33,10 @@ enum Input {
     Key(Key),
     Cue(Cue),
     Signal(i32),
-    Wake(String),
+    /// One that comes with no keys.
+    Prompt(String, Via),
+    /// A line for the bridge.
+    Order(String),
     Timer(Timer),
 }
 
@@ -75,6 +79,7 @@ struct Client<'a> {
     transcript: Transcript<'a>,
     status: StatusFile<'a>,
     hooks: Hooks<'a>,
+    link: Option<bridge::Link>,
     editor: Editor,
     dialog: Option<Dialog>,
     turn: Option<Turn>,
@@ -97,6 +102,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         status: StatusFile::create(setup, &transcript.id)?,
         transcript,
         hooks: Hooks::new(setup),
+        link: None,
         editor: Editor::default(),
         dialog: None,
         turn: None,
@@ -109,7 +115,9 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         inbox,
     };
     client.listen()?;
+    client.open_inbox()?;
     client.greet()?;
+    client.open_link()?;
     loop {
         if let Some(code) = client.exit {
             client.transcript.flush()?;
@@ -182,7 +190,8 @@ impl Client<'_> {
                 self.exit = Some(ExitCode::from(128 + u8::try_from(signal)?));
                 return Ok(());
             }
-            Input::Wake(prompt) => self.queue.push_back((prompt, Via::Wake)),
+            Input::Prompt(prompt, via) => self.queue.push_back((prompt, via)),
+            Input::Order(line) => self.obey(&line)?,
             Input::Timer(Timer::Reply) => self.reply()?,
             Input::Timer(Timer::ToolEnds) => self.end_tool(),
             Input::Timer(Timer::Flush) => self.transcript.flush()?,
@@ -221,6 +230,7 @@ impl Client<'_> {
             _ if self.background_shell => Status::Shell,
             _ => Status::Idle,
         };
+        self.report_status(status);
         self.status.set(&self.transcript.id, status)?;
         let line = self.dialog.map_or_else(|| format!("❯ {}", self.editor.text), Dialog::text);
         Ok(self.screen.redraw(&line, status == Status::Busy)?)

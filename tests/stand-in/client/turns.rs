@@ -1,6 +1,6 @@
 //! Turns, how they fail, and the client's own wait for a reset.
 
-use std::process::Command;
+use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -84,8 +84,9 @@ impl Client<'_> {
 
     fn run_hooks(&mut self, failure: &Failure, agent_id: Option<&str>) -> Result<()> {
         let inbox = self.inbox.clone();
-        self.hooks
-            .stop_failure(failure, &self.transcript, agent_id, move |prompt| drop(inbox.send(Input::Wake(prompt))))
+        self.hooks.stop_failure(failure, &self.transcript, agent_id, move |prompt| {
+            drop(inbox.send(Input::Prompt(prompt, Via::Wake)))
+        })
     }
 
     /// Says whether the client waits for this reset by itself.
@@ -126,6 +127,14 @@ impl Client<'_> {
                 self.queue.push_back((notification("completed", "Background command completed"), Via::Notification));
             }
             Cue::Run(command) => drop(Command::new("/bin/sh").args(["-c", command]).output()?),
+            Cue::BridgeSays(line, times) => (0..*times).for_each(|_| self.report(line)),
+            Cue::BridgeReconnects => self.open_link()?,
+            Cue::MovesTo { id, exits } => {
+                self.transcript.continued_in(id);
+                self.status.parked = true;
+                self.dialog = Some(Dialog::Agents);
+                self.exit = exits.then_some(ExitCode::SUCCESS);
+            }
             Cue::Flush => self.transcript.flush()?,
             Cue::SubagentTurn => self.subagent_turn()?,
             Cue::Warning => self.notice("You've used 95% of your session limit · resets 3pm (UTC)")?,

@@ -1,7 +1,7 @@
 // unpark's bridge: it tells its session what Claude Code is doing, and does as that session says. It holds no rule.
 //
-// No hook here waits for unpark or changes what it hears, and no text of the user's is reported. `unpark bridge` carries
-// the lines to the session and back.
+// No hook here waits for unpark, and no text of the user's is reported. `unpark bridge` carries the lines to the session
+// and back.
 
 import type { EngineInterface, HttpResponse, On, Register, SessionRateLimit, SessionState } from 'claude-code'
 
@@ -35,6 +35,8 @@ let send: ((line: string) => void) | undefined
 let link: (() => void) | undefined
 let isLinking = false
 let isShowing = false
+/** A submitted text does not disarm the client's own wait for a reset, as a typed one does. It stands in for its prompt. */
+let replacesWait = false
 
 function report(fact: Report): void {
   send?.(`${JSON.stringify(fact)}\n`)
@@ -94,8 +96,11 @@ async function* openLink($: EngineInterface): AsyncGenerator<string> {
 }
 
 async function submit($: EngineInterface, id: number, text: string): Promise<void> {
+  replacesWait = true
   const entered = await $.prompt.submit({ text, asUser: true }).then(result => result.drop === undefined, ignore)
-  if (!entered) report({ type: 'refused', id })
+  if (entered) return
+  replacesWait = false
+  report({ type: 'refused', id })
 }
 
 /** Serves one link to its end. True if the session ended it on purpose. */
@@ -139,9 +144,9 @@ function resetOf({ status, headers }: HttpResponse): string | undefined {
 function watchRetries(on: On): void {
   let reset: string | undefined
   on('http.fetch', { url: /\/v1\/messages(\?|$)/ }, async ($, e, next) => {
-    const response = await next(e)
-    reset = resetOf(response)
-    return response
+    const answer = await next(e)
+    reset = answer.value && resetOf(answer.value)
+    return answer
   })
   on('session.append', { message: { name: 'api_error' } }, ($, e, next) => {
     if (reset !== undefined) report({ type: 'retrying', resets_at: reset })
@@ -162,6 +167,15 @@ export const register: Register = on => {
       link?.()
     }
     return next(e)
+  })
+  on('turn.complete', { reason: 'error' }, ($, e, next) => {
+    if (e.agentId === undefined) replacesWait = false
+    return next(e)
+  })
+  on('prompt.submit', { origin: { kind: 'auto-continuation' }, text: /usage limit/i }, ($, e, next) => {
+    if (!replacesWait) return next(e)
+    replacesWait = false
+    return { drop: 'the conversation has been resumed already' }
   })
   on('session.measure', ($, e, next) => {
     reportWindows(e.rateLimits)

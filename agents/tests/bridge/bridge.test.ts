@@ -1,0 +1,86 @@
+// Runs the bridge in Claude Code's own engine, with the hooks below in place of the client and of unpark.
+
+import { expect, mock, test } from 'claude-code/testing'
+
+const CONTINUATION = { text: 'Your claude.ai usage limit has reset.', origin: { kind: 'auto-continuation' }, wait: false }
+
+async function start($, on, { env = {}, refuses = false } = {}) {
+  const world = { links: 0, said: [], shown: [], entered: [], clock: mock.clock(on) }
+  let answerRead
+  mock.env(on, env)
+  on('session.start', (_, e) => ({ cwd: e.cwd }))
+  on('turn.start', (_, e) => ({ turnId: e.turnId }))
+  on('turn.complete', () => ({ text: '' }))
+  on('session.usage', () => ({ value: { rateLimits: [{ kind: 'five_hour', percentUsed: 40 }] } }))
+  on('prompt.read', () => ({ value: { text: 'a private thought', cursor: 0 } }))
+  on('ui.status', (_, e) => ({ value: void world.shown.push(e.text) }))
+  on('prompt.submit', (_, e) => (refuses ? { drop: 'no' } : (world.entered.push(e.text), { text: e.text })))
+  on('process.open', () => ({ value: { token: `link-${++world.links}` } }))
+  on('process.send', (_, e) => ({ value: void world.said.push(JSON.parse(e.text)) }))
+  on('process.close', () => ({ value: undefined }))
+  on('process.read', () => new Promise(resolve => (answerRead = value => resolve({ value }))))
+  world.gives = async piece => (answerRead(piece), world.clock.settle())
+  world.order = order => world.gives({ stream: 'stdout', text: `${JSON.stringify(order)}\n` })
+  world.breaks = () => world.gives({ exit: { code: 1 } })
+  await $.session.start({ cwd: '/', surface: 'terminal', isInteractive: true })
+  await world.clock.settle()
+  return world
+}
+
+test('it shakes hands, and says that there is a draft but not what it is', async ($, on) => {
+  const world = await start($, on)
+  await world.order({ type: 'welcome', version: 1 })
+  await world.order({ type: 'ping' })
+  expect(world.said).toEqual([
+    { type: 'hello', version: 1, can: { submit: true, show: true, report: true } },
+    { type: 'windows', windows: [{ kind: 'five_hour', used_percent: 40 }] },
+    { type: 'draft', present: true },
+    { type: 'pong' },
+  ])
+})
+
+test('an order may come in pieces, and one that it does not know is passed over', async ($, on) => {
+  const world = await start($, on)
+  await world.gives({ stream: 'stdout', text: '{"type":"dance"}\n{"type":"submit","id":1,' })
+  await world.gives({ stream: 'stdout', text: '"text":"go on"}\n' })
+  expect(world.entered).toEqual(['go on'])
+})
+
+test('a text that the client drops is reported', async ($, on) => {
+  const world = await start($, on, { refuses: true })
+  await world.order({ type: 'submit', id: 7, text: 'go on' })
+  expect(world.said.at(-1)).toEqual({ type: 'refused', id: 7 })
+})
+
+test("a text replaces the client's own continuation, unless its turn fails", async ($, on) => {
+  const world = await start($, on)
+  await world.order({ type: 'submit', id: 1, text: 'first' })
+  await $.prompt.submit(CONTINUATION)
+  expect(world.entered).toEqual(['first'])
+
+  await world.order({ type: 'submit', id: 2, text: 'second' })
+  await $.turn.complete({ reason: 'error', answer: '', durationMs: 1, isAborted: false, turnId: 't' })
+  await $.prompt.submit(CONTINUATION)
+  expect(world.entered).toEqual(['first', 'second', CONTINUATION.text])
+})
+
+test('a link that breaks takes its promise off the screen, and is tried three times and then at each turn', async ($, on) => {
+  const world = await start($, on)
+  await world.order({ type: 'show', text: 'parked' })
+  const breaksAndRests = async () => (await world.breaks(), world.clock.advance(10_000))
+  await breaksAndRests().then(breaksAndRests).then(breaksAndRests).then(breaksAndRests)
+  expect(world.links).toBe(4)
+  expect(world.shown.at(-1)).toContain('the link to unpark is broken')
+
+  await $.turn.start({ text: 'go', turnId: 't' })
+  await world.clock.settle()
+  expect(world.links).toBe(5)
+  expect(world.shown.at(-1)).toBe(undefined)
+})
+
+test('a link that is ended on purpose is not opened again by itself', async ($, on) => {
+  const world = await start($, on)
+  await world.order({ type: 'bye' })
+  await world.clock.advance(60_000)
+  expect(world.links).toBe(1)
+})

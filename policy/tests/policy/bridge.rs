@@ -1,0 +1,179 @@
+//! A session with a bridge: its timing, its facts, the client's own retry, and a move to the background.
+
+use jiff::Timestamp;
+use unpark_policy::{
+    Abilities, Activity, Author, CallerId, ClientWait, Conversation, Effect, Ending, Event, Input, Keypress, Method,
+    Notice, Order, Origin, ProcessEffect, Reason, Report, Request, Seen, Session, State, Way, Window,
+};
+
+use crate::bench::*;
+use crate::host::*;
+
+const ALL: Abilities = Abilities { submit: true, show: true, report: true };
+
+fn linked() -> Session {
+    let mut session = session(Method::Keys);
+    feed(&mut session, Input::Linked(ALL), at("1s"));
+    session
+}
+
+fn report(session: &mut Session, report: Report, time: &str) -> Vec<Effect> {
+    feed(session, Input::Reported(report), at(time))
+}
+
+fn state(state: Activity) -> Report {
+    Report::State { state }
+}
+
+/// Runs the timers with a bridge that answers at once, and names each key and each submission with its time.
+fn deeds_until(session: &mut Session, time: &str) -> Vec<(&'static str, Timestamp)> {
+    let mut deeds = Vec::new();
+    while let Some(due) = session.deadline().filter(|&due| due <= at(time)) {
+        let mut effects = feed(session, Input::Seen(vec![]), due);
+        if effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Ping))) {
+            effects.extend(feed(session, Input::Reported(Report::Pong), due));
+        }
+        deeds.extend(effects.iter().filter_map(|effect| match effect {
+            Effect::Press(key) => Some((key.name(), due)),
+            Effect::Order(Order::Submit { .. }) => Some(("submit", due)),
+            _ => None,
+        }));
+    }
+    deeds
+}
+
+#[test]
+fn a_resume_waits_for_a_pause_in_typing_and_not_for_a_quiet_keyboard() {
+    for (typed, submitted) in [("59m 55s", "1h 500ms"), ("59m 59s", "1h 2s")] {
+        let keys = [Input::Typed(vec![Keypress::Text('!')], at(typed)), Input::Reported(Report::Typing)];
+        for input in keys {
+            let mut session = linked();
+            park(&mut session);
+            feed(&mut session, input, at(typed));
+            assert_eq!(deeds_until(&mut session, "1h 40s"), [("submit", at(submitted))]);
+        }
+    }
+}
+
+#[test]
+fn the_esc_for_a_menu_still_waits_for_a_quiet_keyboard_and_the_text_follows_it_at_once() {
+    let mut session = linked();
+    park(&mut session);
+    report(&mut session, state(Activity::Dialog), "2m");
+    feed(&mut session, Input::Typed(vec![Keypress::Arrow], at("59m 55s")), at("59m 55s"));
+    assert_eq!(deeds_until(&mut session, "1h 25s"), [("Esc", at("1h 25s"))]);
+    report(&mut session, state(Activity::Idle), "1h 25s 50ms");
+    let effects = report(&mut session, Report::Pong, "1h 25s 60ms");
+    assert!(effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Submit { .. }))), "{effects:?}");
+}
+
+#[test]
+fn a_question_gets_nothing_whichever_of_the_two_reports_it() {
+    for input in [Input::Reported(state(Activity::Asking)), Input::Seen(vec![Seen::Activity(Activity::Asking)])] {
+        let mut session = linked();
+        park(&mut session);
+        feed(&mut session, input, at("2m"));
+        assert_eq!(deeds_until(&mut session, "2h"), []);
+    }
+}
+
+#[test]
+fn an_empty_box_by_the_bridges_word_allows_the_esc_that_cancels_the_clients_wait() {
+    for (present, keys) in [(false, 1), (true, 0)] {
+        let mut session = linked();
+        park(&mut session);
+        see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
+        feed(&mut session, Input::Typed(vec![Keypress::Text('a'), Keypress::Other], at("2m")), at("2m"));
+        report(&mut session, Report::Draft { present }, "2m");
+        let effects = feed(&mut session, Input::Request(CallerId(1), Origin::Process(1), Request::Cancel), at("3m"));
+        assert_eq!(effects.iter().filter(|effect| matches!(effect, Effect::Press(_))).count(), keys);
+    }
+}
+
+#[test]
+fn an_agent_with_a_draft_is_not_closed_as_unused() {
+    for present in [false, true] {
+        let mut session = linked();
+        report(&mut session, Report::Draft { present }, "1m");
+        let closes = run_until(&mut session, "3d").iter().any(|effect| matches!(effect, Effect::Process(_)));
+        assert_eq!(closes, !present);
+    }
+}
+
+#[test]
+fn a_limit_that_names_no_reset_takes_that_of_the_full_window() {
+    let mut session = linked();
+    let window =
+        |kind: &str, used_percent, reset| Window { kind: kind.into(), used_percent, resets_at: Some(at(reset)) };
+    let windows = vec![window("five_hour", 100.0, "2h"), window("seven_day", 60.0, "3d")];
+    report(&mut session, Report::Windows { windows }, "1m");
+    see(&mut session, [Seen::Event(Event::Stopped(record(limit_without_reset(), at("1m"))))], "1m");
+    assert_eq!(session.saved().resets_at(), Some(at("2h")));
+}
+
+fn retrying() -> Session {
+    let mut session = linked();
+    see(&mut session, [Seen::Activity(Activity::Busy), prompted(Author::User, "1m")], "1m");
+    let effects = report(&mut session, Report::Retrying { resets_at: at("1h") }, "1m 1s");
+    assert!(matches!(notices(&effects)[..], [Notice::Parked { .. }]));
+    assert!(notices(&report(&mut session, Report::Retrying { resets_at: at("1h") }, "1m 31s")).is_empty());
+    session
+}
+
+#[test]
+fn the_clients_own_retry_is_shown_and_nothing_is_sent() {
+    let mut session = retrying();
+    assert_eq!((session.saved().state, session.saved().resumes_at), (State::Parked, Some(at("1h"))));
+    assert_eq!(deeds_until(&mut session, "2h"), []);
+    assert_eq!(session.saved().state, State::Resuming);
+    assert_eq!(notices(&see(&mut session, [answered("2h")], "2h")), [&Notice::Ended(Ending::WorkWentOn)]);
+}
+
+#[test]
+fn a_retry_that_the_user_ends_is_not_taken_over() {
+    let mut session = retrying();
+    report(&mut session, state(Activity::Idle), "5m");
+    assert_eq!(notices(&run_until(&mut session, "6m")), [&Notice::Ended(Ending::Interrupted)]);
+    assert_eq!(deeds_until(&mut session, "2h"), []);
+}
+
+#[test]
+fn a_retry_that_ends_in_an_error_becomes_an_ordinary_park() {
+    let mut session = retrying();
+    report(&mut session, state(Activity::Idle), "5m");
+    see(&mut session, [Seen::Event(Event::Stopped(record(limit(at("1h")), at("5m"))))], "5m 1s");
+    assert_eq!(deeds_until(&mut session, "1h 30s"), [("submit", at("1h 500ms"))]);
+}
+
+fn moved() -> Session {
+    let mut session = linked();
+    park(&mut session);
+    let to = Conversation { id: "two".into(), transcript: None, cwd: None };
+    see(&mut session, [Seen::Moved { to, at: at("2m") }], "2m");
+    session
+}
+
+#[test]
+fn a_terminal_that_its_conversation_has_left_gets_no_key() {
+    let mut session = moved();
+    see(&mut session, [Seen::RunsIn(7), Seen::Activity(Activity::Dialog)], "2m 1s");
+    assert_eq!((session.saved().delivery, deeds_until(&mut session, "2h")), (None, vec![]));
+    assert_eq!(session.saved().state, State::NeedsHuman);
+}
+
+#[test]
+fn a_session_outlives_the_process_that_its_conversation_has_left() {
+    let mut session = moved();
+    let effects = feed(&mut session, Input::Exited { code: Some(0), seen: vec![] }, at("2m 1s"));
+    assert!(matches!(effects.last(), Some(Effect::Process(ProcessEffect::Observe(Some(0))))), "{effects:?}");
+    see(&mut session, [Seen::RunsIn(7), Seen::Activity(Activity::Idle)], "2m 2s");
+    feed(&mut session, Input::Linked(ALL), at("2m 3s"));
+    assert_eq!(session.saved().delivery, Some(Way::Bridge));
+    assert_eq!(deeds_until(&mut session, "1h 30s"), [("submit", at("1h 500ms"))]);
+}
+
+#[test]
+fn a_conversation_that_never_arrives_in_the_background_is_told_of() {
+    let effects = run_until(&mut moved(), "3m");
+    assert_eq!(notices(&effects), [&Notice::NeedsHuman(Reason::LostInBackground)]);
+}

@@ -1,0 +1,76 @@
+//! A host for a whole session, which answers every question at once.
+
+use jiff::{SignedDuration, Timestamp};
+use unpark_policy::{
+    Access, Activity, AgentProfile, Author, Call, CallerId, Conversation, Effect, Event, Facts, Identifier, Input,
+    Method, Notice, Origin, Period, Place, Program, Request, Role, Saved, Seen, Session, Verb,
+};
+
+use crate::bench::{Bench, START, at, limit, record};
+
+pub const BY_COMMAND: Method = Method::Command { warm_up: SignedDuration::ZERO, prompts: true };
+
+pub fn session(method: Method) -> Session {
+    start(Saved { allow_prompts: true, ..Saved::new("api".parse().unwrap(), Role::Supervised, START) }, method)
+}
+
+pub fn start(saved: Saved, method: Method) -> Session {
+    let (now, mut session) = (saved.started, Session::new(saved.clone(), Bench::new().rules));
+    let agent = AgentProfile { name: Identifier::new("agent"), title: "Agent", method, defect: None, caveat: None };
+    let conversation = Conversation { id: "one".into(), transcript: Some("one.jsonl".into()), cwd: None };
+    let history = vec![Seen::Conversation(conversation), Seen::Activity(Activity::Idle)];
+    feed(&mut session, Input::Started { program: Program::Agent(agent.into()), history }, now);
+    session
+}
+
+pub fn feed(session: &mut Session, input: Input, now: Timestamp) -> Vec<Effect> {
+    let mut effects = session.handle(input, now);
+    let place = Place { folder: "project".into(), worktree: None, branch: None };
+    let answer = match effects.last() {
+        Some(Effect::Locate(_)) => Input::Located(place),
+        Some(Effect::ClaimSlot(_)) => Input::Slot(0),
+        Some(Effect::Claim(_)) => Input::Claimed { ours: true },
+        Some(Effect::Probe(_)) => Input::Probed {
+            facts: Facts { access: Access::Full, place: Some(place), ..Facts::default() },
+            seen: vec![],
+        },
+        _ => return effects,
+    };
+    effects.extend(feed(session, answer, now));
+    effects
+}
+
+pub fn park(session: &mut Session) -> Vec<Effect> {
+    feed(session, Input::Seen(vec![Seen::Event(Event::Stopped(record(limit(at("1h")), at("1m"))))]), at("1m"))
+}
+
+pub fn see<const N: usize>(session: &mut Session, seen: [Seen; N], time: &str) -> Vec<Effect> {
+    feed(session, Input::Seen(seen.into()), at(time))
+}
+
+pub fn prompted(by: Author, time: &str) -> Seen {
+    Seen::Event(Event::Prompted { at: at(time), by })
+}
+
+pub fn answered(time: &str) -> Seen {
+    Seen::Event(Event::Answered { at: at(time) })
+}
+
+pub fn call(session: &mut Session, verb: Verb, time: &str) -> Vec<Effect> {
+    let request = Request::Call(Call { verb, timeout: Period::mins(5) });
+    feed(session, Input::Request(CallerId(1), Origin::Process(1), request), at(time))
+}
+
+/// Lets every timer run that is due by then.
+pub fn run_until(session: &mut Session, time: &str) -> Vec<Effect> {
+    let mut effects = Vec::new();
+    while let Some(due) = session.deadline().filter(|&due| due <= at(time)) {
+        effects.extend(feed(session, Input::Seen(vec![]), due));
+        assert_ne!(session.deadline(), Some(due), "a timer was left in the past");
+    }
+    effects
+}
+
+pub fn notices(effects: &[Effect]) -> Vec<&Notice> {
+    effects.iter().filter_map(|effect| if let Effect::Notify(notice) = effect { Some(notice) } else { None }).collect()
+}
