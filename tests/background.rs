@@ -10,6 +10,12 @@ fn machine() -> Machine {
     machine
 }
 
+/// The client records the move before it starts the next process.
+fn leave(agent: &Agent, exits: bool) {
+    agent.cue(Cue::MovesTo { id: MOVED.into(), exits });
+    wait_for("the move to be seen", || agent.machine.sessions().unwrap()[0].session_id.as_deref() == Some(MOVED));
+}
+
 /// The agent's own service starts it, so it descends from no session and inherits nothing of one.
 fn in_background(machine: &Machine) -> Agent<'_> {
     machine.start("claude", &["--in-background", "--session-id", MOVED])
@@ -21,7 +27,7 @@ fn the_session_its_name_and_its_park_follow_the_conversation() {
         let machine = machine();
         let mut first = machine.start(launcher, &["claude"]);
         let before = first.park();
-        first.cue(Cue::MovesTo { id: MOVED.into(), exits });
+        leave(&first, exits);
         if exits {
             assert!(first.window.wait(PATIENCE).unwrap().success());
         }
@@ -46,7 +52,7 @@ fn stopping_a_session_that_has_moved_closes_its_window_and_cancels_its_resume() 
     let machine = machine();
     let mut first = machine.claude();
     let name = first.park().name;
-    first.cue(Cue::MovesTo { id: MOVED.into(), exits: false });
+    leave(&first, false);
     let moved = in_background(&machine);
     moved.is_delivered_to_by("bridge");
     assert!(machine.succeeds(&["stop", &name]).contains("still open in the background"));

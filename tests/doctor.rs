@@ -164,7 +164,7 @@ fn a_test_notice_is_sent_and_its_failure_is_serious() {
 fn a_rebound_key_is_named_with_what_it_costs() {
     let machine = Machine::new();
     machine.bind_keys("Chat", serde_json::json!({"ctrl+s": null}));
-    assert_finds(&machine, "warning", "changes Ctrl+S, so only the wake", "correct that file");
+    assert_finds(&machine, "warning", "changes Ctrl+S, so only the bridge or the wake", "correct that file");
     machine.write("home/.claude/keybindings.json", "{").unwrap();
     assert_finds(&machine, "warning", "keybindings.json cannot be read", "correct that file");
 }

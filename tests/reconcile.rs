@@ -82,7 +82,7 @@ fn the_users_flags_are_kept_and_the_first_prompt_is_not_sent_again() {
     machine.is_resumed_once();
     let launch = &machine.launches()[1];
     assert_eq!(
-        launch[..launch.len() - 1],
+        launch[..launch.len() - 3],
         ["--model", "opus", "--permission-mode=plan", "--resume", &conversation, "--plugin-dir"]
     );
 }

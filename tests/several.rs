@@ -17,7 +17,8 @@ fn four_agents_parked_at_once_resume_once_each_and_apart() {
     let mut times = agents.each_mut().map(|agent| agent.resumes(Via::Keys));
     times.sort();
     assert!(times[0] >= reset);
-    assert!(times.windows(2).all(|pair| pair[0].as_second() != pair[1].as_second()), "{times:?}");
+    let has_waited_its_turn = |(at, place): (&Timestamp, i32)| *at >= reset + SignedDuration::from_millis(700) * place;
+    assert!(times.iter().zip(0..).all(has_waited_its_turn), "{times:?}");
     for agent in &agents {
         assert_eq!(agent.keys_from_unpark(), [Key::Esc, paste(RESUME), Key::Enter]);
     }
@@ -63,7 +64,7 @@ fn only_sessions_of_one_account_queue_for_a_reset() {
         machine.comes_to_rest();
         agent.becomes("parked").resumes_at.unwrap().duration_since(reset).as_secs()
     });
-    assert_eq!(delays, [0, 0, 2]);
+    assert_eq!(delays, [0, 0, 1]);
 }
 
 #[test]

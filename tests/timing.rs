@@ -7,8 +7,9 @@ use unpark_drill::send_signal;
 use crate::support::*;
 
 #[test]
-fn the_usual_margin_is_five_seconds_for_an_exact_reset_and_a_minute_for_words() {
-    for (release, margin) in [(Release::Current, 5), (Release::WordsOnly, 60)] {
+fn the_usual_margin_is_under_a_second_for_an_exact_reset_and_a_minute_for_words() {
+    // The status gives it to the nearest second.
+    for (release, margin) in [(Release::Current, 1), (Release::WordsOnly, 60)] {
         let machine = Machine::new().with_release(release);
         machine.configure("keep_awake = false\nnotify = [\"terminal\"]\n").unwrap();
         let mut agent = machine.claude();

@@ -23,6 +23,8 @@ const MARKER: &str = include_str!("format-1/marker.json");
 const JOURNAL: &str = include_str!("format-1/journal.jsonl");
 const SETTINGS: &str = include_str!("format-1/config.toml");
 const INSTALLED_HOOK: &str = include_str!("format-1/settings.json");
+const BRIDGE_MANIFEST: &str = include_str!("format-1/bridge-manifest.json");
+const BRIDGE_SAYS: &str = include_str!("format-1/bridge-link.jsonl");
 
 /// Stands between the next caller and the only session, and rewrites the caller's first message as another build might.
 fn as_another_build(machine: &Machine, command: &[&str], rewrite: fn(&mut Value)) -> (Option<i32>, String) {
@@ -209,4 +211,21 @@ fn a_hook_that_was_installed_in_format_1_is_updated_and_removed() {
         }
         assert_eq!(fs::read_to_string(&file).unwrap(), "{\n  \"model\": \"opus\"\n}\n");
     }
+}
+
+#[test]
+fn an_installed_bridge_of_format_1_is_understood_updated_and_removed() {
+    use unpark_policy::{Abilities, Activity, Report};
+    let mut lines = BRIDGE_SAYS.lines().map(str::as_bytes);
+    assert_eq!(wire::read_handshake(lines.next().unwrap()), Ok(Abilities { submit: true, show: true, report: true }));
+    for report in lines.map(|line| wire::read_report(line).unwrap()) {
+        assert!(!matches!(report, Report::Unknown | Report::State { state: Activity::Unknown }));
+    }
+
+    let machine = Machine::bare();
+    for (command, words) in [("install-hook", "Updated unpark's bridge"), ("uninstall-hook", "Removed")] {
+        machine.write("home/.claude/skills/unpark/.claude-plugin/plugin.json", BRIDGE_MANIFEST).unwrap();
+        mentions(&machine.succeeds(&[command]), words);
+    }
+    assert!(!machine.path("home/.claude/skills").exists());
 }

@@ -9,9 +9,8 @@ use crate::input::Access;
 use crate::journal::Note;
 use crate::seen::Activity;
 use crate::time::within;
+use crate::view::keys::TYPING;
 
-/// Someone whose last key is more recent than this is typing.
-pub(crate) const TYPING: SignedDuration = SignedDuration::from_secs(3);
 /// A bridge that takes longer to answer is stuck, and is given no text.
 const ANSWERS: SignedDuration = SignedDuration::from_secs(3);
 

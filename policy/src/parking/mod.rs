@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use self::action::{Action, Resume};
 use self::park::{Park, Phase, Spent};
 use self::schedule::Rules;
-use crate::delivery::by_bridge::TYPING;
 use crate::event::{Event, Kind, Outcome, Stop};
 use crate::notice::{Ending, Notice};
 use crate::reason::Reason;
 use crate::time::{after, within};
+use crate::view::keys::TYPING;
 
 /// How long a marker waits for its record before it is announced.
 const RECORD_GRACE: SignedDuration = SignedDuration::from_secs(1);

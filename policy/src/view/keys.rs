@@ -1,5 +1,10 @@
 //! The user's keys, and what their own key bindings leave in doubt.
 
+use jiff::SignedDuration;
+
+/// Someone whose last key is more recent than this is typing.
+pub(crate) const TYPING: SignedDuration = SignedDuration::from_secs(3);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keypress {
     Text(char),
