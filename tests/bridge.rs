@@ -88,7 +88,7 @@ fn a_skill_of_the_users_that_has_the_same_name_is_left_alone() {
     let machine = Machine::bare();
     let skill = machine.write("home/.claude/skills/unpark/SKILL.md", "mine").unwrap();
     let output = machine.unpark(&["install-hook"]).unwrap();
-    assert!(!output.status.success() && said(&output).contains("not unpark's"), "{}", said(&output));
+    assert!(output.status.success() && said(&output).contains("not unpark's"), "{}", said(&output));
     machine.succeeds(&["uninstall-hook"]);
     assert_eq!(unpark_drill::entries(skill.parent().unwrap()).collect::<Vec<_>>(), [skill]);
 }
@@ -121,4 +121,26 @@ fn the_clients_own_retry_is_a_park_that_is_taken_over_when_its_process_dies() {
     wait_for("the resume", || resumes() > 0);
     machine.session_in("idle", PATIENCE).unwrap();
     assert_eq!(resumes(), 1);
+}
+
+#[test]
+fn a_client_that_the_agent_runs_as_a_tool_does_not_get_its_link() {
+    let machine = Machine::new().with_mods(Mods::On);
+    let mut agent = linked(&machine);
+    let hello = r#"{"type":"hello","version":1,"can":{"submit":true}}"#;
+    agent.cue(Cue::Run(format!("echo '{hello}' | unpark bridge > ~/heard; true")));
+    assert_eq!(std::fs::read(machine.path("home/heard")).unwrap(), b"");
+    agent.hit_limit();
+    agent.resumes(Via::Bridge);
+}
+
+#[test]
+fn an_outside_prompt_that_mentions_a_file_is_typed_where_that_is_safe() {
+    let machine = Machine::new().with_mods(Mods::On);
+    let mut agent = linked(&machine);
+    for via in [Via::Keys, Via::Bridge] {
+        machine.succeeds(&["prompt", "api", "sum up @notes.md now"]);
+        assert_eq!(agent.next_turn().1, via);
+        agent.press("!make");
+    }
 }

@@ -44,7 +44,10 @@ fn a_record_is_played_from_its_own_time_under_the_settings_in_force() {
     let explain = |toml| with_settings(toml).succeeds(&["explain", &limit_record().to_string()]);
     assert_says(&explain(""), &["12:00:00 (exact)", "resume at Mon 2027-01-04 12:00:00", RESUME]);
     assert_says(&explain("hold = [\"11:00-17:00\"]"), &["resume at Mon 2027-01-04 17:00:00", "`hold` ends"]);
-    assert_says(&explain("max_attempts = 3"), &["retry after 1m 00s, 2m 00s\n", "resume 3 fails", "max_attempts (3)"]);
+    assert_says(
+        &explain("max_attempts = 3"),
+        &["retry after 2s, 3s, 5s, 10s, 1m 00s", "resume 7 fails", "max_attempts (3)"],
+    );
     assert_says(&explain("max_wait = \"1h\""), &["send nothing", "max_wait (1h)"]);
     assert_says(&explain("enabled = false"), &["nothing: the settings say"]);
 }

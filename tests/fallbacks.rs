@@ -144,3 +144,14 @@ fn a_client_that_exits_for_another_reason_is_not_started_again() {
     assert_eq!(window.wait(PATIENCE).unwrap().code(), Some(1));
     assert_eq!(window.text().matches("No conversation found").count(), 1);
 }
+
+#[test]
+fn an_account_that_only_records_stops_gets_nothing_in_its_inbox() {
+    let machine = Machine::new().with_profile(Profile { inbox: true, ..Profile::default() });
+    machine.succeeds(&["install-hook", "--no-wake"]);
+    let mut agent = machine.start("claude", &[]);
+    machine.succeeds(&["reconcile"]);
+    agent.hit_limit();
+    agent.becomes("needs_human");
+    agent.is_left_alone();
+}

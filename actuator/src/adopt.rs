@@ -95,8 +95,12 @@ pub fn own_session(store: &Store) -> Result<Option<Record>> {
 }
 
 /// For a hook or a bridge: has `call` call the session of the agent that started this process, with that agent's id.
-pub(crate) fn call_for_parent<T>(store: &Store, call: impl Fn(&Record, u32) -> Result<T, Failure>) -> Option<T> {
-    // It is the agent, unless the user's settings put a prefix between.
+/// That agent is among the nearest `generations` of its ancestors.
+pub(crate) fn call_for_parent<T>(
+    store: &Store,
+    generations: usize,
+    call: impl Fn(&Record, u32) -> Result<T, Failure>,
+) -> Option<T> {
     let parent = std::os::unix::process::parent_id();
     let inherited = std::env::var(SESSION_VARIABLE).ok().and_then(|name| store.record(&name.parse().ok()?).ok()?);
     if let Some(Ok(answer)) = inherited.map(|record| call(&record, parent)) {
@@ -104,7 +108,8 @@ pub(crate) fn call_for_parent<T>(store: &Store, call: impl Fn(&Record, u32) -> R
     }
     for _ in 0..MAX_CALLS {
         let running = settings::load(store).settings.enabled.then(|| running(store))?;
-        let agent = lineage(parent).take(3).find_map(|pid| running.iter().find(|running| running.pid == pid))?;
+        let agent =
+            lineage(parent).take(generations).find_map(|pid| running.iter().find(|running| running.pid == pid))?;
         match call(&cover(store, agent).ok()?, agent.pid) {
             Ok(answer) => return Some(answer),
             Err(Failure::Refused { .. }) => return None,

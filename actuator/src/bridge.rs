@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
-use unpark_protocol::{Opening, ToBridge};
+use unpark_protocol::Opening;
 use unpark_store::Store;
 
 use crate::client::Connection;
@@ -18,8 +18,9 @@ pub fn main() -> io::Result<()> {
         let mut connection = Connection::open(record, &Opening::Bridge { pid })?;
         connection.reply(Some(Duration::from_secs(10))).map(|_| connection)
     };
-    let Some(connection) = Store::locate().ok().and_then(|store| adopt::call_for_parent(&store, connect)) else {
-        return io::stdout().write_all(&ToBridge::Bye.line());
+    // Only the parent will do: a `claude -p` that an agent runs as a tool must not speak for that agent.
+    let Some(connection) = Store::locate().ok().and_then(|store| adopt::call_for_parent(&store, 1, connect)) else {
+        return Ok(());
     };
     let mut to_session = connection.stream.try_clone()?;
     std::thread::spawn(move || io::copy(&mut io::stdin(), &mut to_session));

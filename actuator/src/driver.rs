@@ -18,7 +18,7 @@ use unpark_watcher::{Follower, Target};
 
 use crate::link::{Link, LinkEvent};
 use crate::listener::Caller;
-use crate::{notices, settings};
+use crate::{notices, revive, settings};
 
 /// The terminal that the program runs in, as far as this process can reach it.
 pub trait Terminal {
@@ -102,6 +102,7 @@ impl<T: Terminal> Driver<T> {
             conversation: self.record.session.conversation.clone(),
             since,
             catch_up,
+            background: self.record.session.background && pid != 0,
         };
         let agent = self.agent.as_ref().filter(|_| self.session.is_watching());
         self.follower = agent.map(|agent| (agent.reading.follow)(agent, target));
@@ -113,8 +114,8 @@ impl<T: Terminal> Driver<T> {
         let seen = follower.poll(&self.session.rules().settings.wordings(&agent.name), now);
         for seen in &seen {
             match seen {
-                Seen::Moved { .. } => self.link = None,
-                Seen::RunsIn(pid) => self.record.process = Identity::of(*pid).or(self.record.process.take()),
+                Seen::Moved { .. } | Seen::RunsIn(None) => self.link = None,
+                Seen::RunsIn(Some(pid)) => self.record.process = Identity::of(*pid).or(self.record.process.take()),
                 _ => {}
             }
         }
@@ -189,6 +190,11 @@ impl<T: Terminal> Driver<T> {
             Effect::Post { inbox, text } => {
                 let error = self.agent.as_ref()?.delivery.post?(&inbox, text.as_str()).err()?;
                 self.inputs.push_back(Input::NotPosted(Reason::InboxFailed(OsError::from(&error))));
+            }
+            Effect::Respawn => {
+                let job = self.follower.as_ref()?.job()?;
+                let error = revive::respawn(self.agent.as_ref()?, &self.record, job).err()?;
+                self.log(Logged::WARNING, format!("cannot start it: {error}"));
             }
             Effect::Save(saved) => {
                 self.record.session = *saved;

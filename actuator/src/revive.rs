@@ -1,9 +1,11 @@
 //! Brings back a session whose process is gone, as the same conversation.
 
 use std::ffi::OsString;
-use std::process::Command;
+use std::io;
+use std::process::{Command, Stdio};
 
 use anyhow::Result;
+use unpark_agents::Agent;
 use unpark_policy::{Identifier, Reason};
 use unpark_protocol::Pane;
 use unpark_store::Record;
@@ -11,7 +13,7 @@ use unpark_terminal::Size;
 use unpark_watcher::programs::own_path;
 
 use crate::client::Connection;
-use crate::launch::{self, Launch, Task};
+use crate::launch::{self, Launch, SESSION_VARIABLE, Task};
 use crate::settings;
 
 /// The command that reopens the conversation and the supervisor to run it in, or what stands in the way.
@@ -34,4 +36,19 @@ pub fn reopen(record: &Record, window: Option<Size>) -> Result<Connection> {
     let (command, supervisor) = plan(record, window.is_some())?;
     let task = Task::Reopen { name: record.name().clone(), command };
     Ok(launch::start(&Launch { task, window, pane: window.and_then(|_| Pane::current()) }, supervisor)?.1)
+}
+
+/// Has the agent start a job's process in the background again, under the same account. Its follower sees what comes.
+pub fn respawn(agent: &Agent, record: &Record, job: &str) -> io::Result<()> {
+    let stored = record.recipe.as_ref().and_then(|recipe| recipe.command.clone().ok());
+    let started = Vec::from_iter(stored.unwrap_or(vec![agent.program().into()]).into_iter().map(OsString::from));
+    let mut command =
+        agent.command(&(agent.adoption.as_ref().ok_or(io::ErrorKind::Unsupported)?.respawn)(&started, job));
+    if let Some((revival, recipe)) = agent.revival.as_ref().zip(record.recipe.as_ref()) {
+        revival.restore(recipe, &mut command, false);
+    }
+    command.env_remove(SESSION_VARIABLE).current_dir(record.folder());
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    std::thread::spawn(move || child.wait());
+    Ok(())
 }

@@ -99,6 +99,8 @@ pub struct Adoption {
     pub running: fn(&Path, &[u32]) -> Vec<Running>,
     /// Why a process of this account could not be resumed, and what to do about that.
     pub caveat: fn(&Path) -> Option<Reason>,
+    /// From the command that started the agent, the one that starts this job's process in the background again.
+    pub respawn: fn(&[OsString], &str) -> Argv,
     /// Takes the hook and the bridge out of an account. Gives its settings file, and whether there was anything.
     pub uninstall: fn(&Path) -> (PathBuf, Result<bool, unpark_installer::Error>),
 }
@@ -144,6 +146,7 @@ pub struct Running {
     pub cwd: PathBuf,
     pub config_dir: PathBuf,
     pub conversation: Conversation,
+    #[serde(default)]
     pub background: bool,
     #[serde(skip)]
     pub activity: Activity,

@@ -41,6 +41,8 @@ pub enum Effect {
         inbox: PathBuf,
         text: Text,
     },
+    /// Have the agent start the conversation's process in the background again.
+    Respawn,
     Process(ProcessEffect),
 
     /// Read the agent's files again, and answer with `Input::Probed`.
@@ -59,6 +61,8 @@ pub enum ProcessEffect {
     Signal(Signal),
     /// Start the same command again.
     Restart,
+    /// The program has exited at once. Answer with `Input::LaunchRefused`.
+    CheckLaunch,
     /// Continue a headless run with this text.
     Relaunch(Text),
     /// The program in the terminal has exited with this code, and the session goes on with the one in the background.
@@ -103,8 +107,8 @@ pub enum Timer {
     Restart,
     /// An adopted agent's wake has had its time to call.
     Wake,
-    /// The process that a conversation has moved to has had its time to start.
-    Move,
+    /// A process in the background has had its time to start.
+    Background,
     /// The client's own retry is due, or has ended without a word.
     Retry,
     Save,

@@ -43,8 +43,6 @@ pub enum Input {
     Reported(Report),
     /// The inbox did not take the resume.
     NotPosted(Reason),
-    /// The program has exited at once because of what unpark added to its command.
-    LaunchRefused(Reason),
     /// The host has been told to end.
     Signalled(Signal),
     /// `seen` is the last look at its files. An adopted agent's exit code is not known.
@@ -78,6 +76,8 @@ pub enum Input {
         obstacle: Option<Reason>,
     },
     RevivalFailed(Fault),
+    /// Why the program will not start with what unpark adds to its command, if that is why it exited.
+    LaunchRefused(Option<Reason>),
 }
 
 #[derive(Debug)]

@@ -80,8 +80,10 @@ pub enum Note {
     BridgeRefused,
     #[display("it does not answer, so it is not used")]
     BridgeSilent,
-    #[display("the conversation runs in the background (pid {_0})")]
-    RunsIn(u32),
+    #[display("{}", _0.map_or("its process in the background has gone".into(), |pid| format!("the conversation runs in the background (pid {pid})")))]
+    RunsIn(Option<u32>),
+    #[display("the resume is due, so its process in the background is started again")]
+    Respawning,
     #[display("it has been detached and idle for {_0}; `unpark attach` reopens it")]
     Lingered(Period),
     #[display("it was reopened before the reset and has a dialog open, which no key may close")]
@@ -104,7 +106,7 @@ impl Note {
             }
             Self::RunsIn(_) => Logged::Moved,
             Self::Lingered(_) => Logged::Closing,
-            Self::Restarting => Logged::Restarting,
+            Self::Restarting | Self::Respawning => Logged::Restarting,
             Self::Exited(_) => Logged::Exited,
             Self::Trouble(_) => Logged::WARNING,
         }

@@ -115,7 +115,7 @@ pub enum Reason {
     BranchChanged(Identifier, Identifier),
     #[error("its transcript is gone, or no longer holds the stop")]
     TranscriptGone,
-    #[error("it moved to the background, and no process took it up there; open it, and send a prompt")]
+    #[error("no process has taken it up in the background; open it with the agent's own commands, and send a prompt")]
     LostInBackground,
     #[error("`unpark resume {0}` resumes it all the same")]
     ResumeAnyway(Name),

@@ -70,7 +70,7 @@ pub enum Done {
     CancelledBut(Reason),
     #[display(" has been stopped")]
     Stopped,
-    #[display("'s window is closed, and unpark will not resume it; its conversation is still open in the background")]
+    #[display("'s window is closed, and unpark leaves it alone; its conversation is still open in the background")]
     LeftInBackground,
     #[display(" had no process left, and has been forgotten")]
     Forgotten,

@@ -62,8 +62,10 @@ pub enum Seen {
         to: Conversation,
         at: Timestamp,
     },
-    /// The process that has it now.
-    RunsIn(u32),
+    /// The process in the background that has it now. The agent closes one that has been idle for long.
+    RunsIn(Option<u32>),
+    /// The user has ended it there.
+    Dismissed,
     /// Where the client takes messages from other programs, if anywhere.
     Inbox(Option<PathBuf>),
     ClientWait(ClientWait),

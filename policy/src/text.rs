@@ -31,6 +31,10 @@ impl Text {
         }
     }
 
+    pub(crate) fn mentions_file(&self) -> bool {
+        self.0.split_whitespace().any(|word| word.len() > 1 && word.starts_with('@'))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

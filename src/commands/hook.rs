@@ -33,12 +33,13 @@ pub fn install(dir: Option<PathBuf>, no_wake: bool) -> Result<()> {
 
     say!("{done} {}.", hooks::settings_path(&dir).display());
     if let Some(unpark) = &programs.wake {
-        let done = match bridge::install(&dir, unpark)? {
-            Installed::Added => "Added unpark's bridge as",
-            Installed::Updated => "Updated unpark's bridge in",
-            Installed::Unchanged => "unpark's bridge is already in",
-        };
-        say!("{done} {}.", bridge::dir(&dir).display());
+        let folder = bridge::dir(&dir);
+        match bridge::install(&dir, unpark) {
+            Ok(Installed::Added) => say!("Added unpark's bridge as {}.", folder.display()),
+            Ok(Installed::Updated) => say!("Updated unpark's bridge in {}.", folder.display()),
+            Ok(Installed::Unchanged) => say!("unpark's bridge is already in {}.", folder.display()),
+            Err(error) => warn!("there is no bridge, and only the wake: {error}"),
+        }
         say!("After a usage limit or a passing API error, the bridge, or else the wake hook, starts a new turn,");
         say!("with no keys, even in a session that unpark did not start.");
         say!("To record stops only, run this again with --no-wake.");

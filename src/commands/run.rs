@@ -106,7 +106,12 @@ fn run_in_background(agent: &Agent, command: &[OsString], store: &Store, enabled
         return pass_through(command);
     }
     match store.prepare().and_then(|()| (agent.launch.followable)(command, store)) {
-        Ok(followable) => pass_through(&followable),
+        Ok(followable) => {
+            if followable == command {
+                warn!("this launch gets no hook and no bridge of its own; `unpark doctor` says why");
+            }
+            pass_through(&followable)
+        }
         Err(error) => unsupervised(&format!("cannot write to {}: {error}", store.root().display()), command),
     }
 }

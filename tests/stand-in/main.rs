@@ -39,7 +39,10 @@ fn run(args: Vec<String>) -> Result<ExitCode> {
         println!("{} (Claude Code)", setup.profile.release.version());
     } else if setup.arguments.words == ["mcp", "list"] {
         println!("No MCP servers configured. Use `claude mcp add` to add a server.");
-    } else if setup.arguments.words == ["plugin", "list"] || setup.arguments.starts_background {
+    } else if setup.arguments.words == ["plugin", "list"]
+        || setup.arguments.words == ["respawn", "job"]
+        || setup.arguments.starts_background
+    {
         println!("Done.");
     } else if setup.arguments.print {
         return print::run(&setup);

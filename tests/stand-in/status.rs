@@ -55,6 +55,9 @@ impl<'a> StatusFile<'a> {
         if release != Release::NoStatus {
             file["version"] = json!(release.version());
         }
+        if self.setup.arguments.in_background {
+            file["jobId"] = json!("job");
+        }
         if self.parked {
             file["parkedJobId"] = json!("job");
         }

@@ -20,6 +20,8 @@ pub struct Target {
     pub since: Timestamp,
     /// The agent has been at work unwatched, so only its last turn counts.
     pub catch_up: bool,
+    /// The process is one of the agent's own, which may give way to another.
+    pub background: bool,
 }
 
 pub trait Follower {
@@ -35,6 +37,11 @@ pub trait Follower {
     /// Whether the process `pid` is the agent itself.
     fn is_agent(&mut self, _pid: u32) -> bool {
         false
+    }
+
+    /// What the agent calls the conversation's work in the background.
+    fn job(&self) -> Option<&str> {
+        None
     }
 
     /// Offers the conversation that a hook of process `pid` reports. True if that is this agent's.

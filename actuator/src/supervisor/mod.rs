@@ -7,13 +7,12 @@ mod title;
 mod window;
 
 use std::ffi::OsString;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
 use tokio::net::UnixStream;
 use tokio::signal::unix::{self, SignalKind};
-use unpark_policy::{Channel, Effect, Input, Logged, MAX_TEXT, Name, ProcessEffect, Program, Reason, Signal};
+use unpark_policy::{Channel, Effect, Input, Logged, MAX_TEXT, Name, ProcessEffect, Program, Signal};
 use unpark_protocol::Reply;
 use unpark_store::{Record, SessionLock, Store};
 use unpark_terminal::{Change, InputReader, Scanner};
@@ -26,9 +25,6 @@ use crate::client::Failure;
 use crate::host::Host;
 use crate::{notices, observer};
 
-/// A program that objects to its command line has exited by then.
-const OBJECTS: Duration = Duration::from_secs(10);
-
 pub struct Supervisor {
     host: Host<HeldProgram>,
     /// For the child, for being told to terminate, and for a hang-up.
@@ -40,9 +36,6 @@ pub struct Supervisor {
     /// What undoes the modes that the window was left in when it stalled.
     undo_stalled: String,
     title: Title,
-    launched: Instant,
-    /// The program has refused what unpark adds to its command.
-    unchanged: bool,
 }
 
 impl Supervisor {
@@ -61,9 +54,7 @@ impl Supervisor {
         })?;
         host.command = command;
         let (input, last_input, scanner, undo_stalled, title) = Default::default();
-        let (window, launched, unchanged) = (None, Instant::now(), false);
-        let mut supervisor =
-            Self { host, signals, window, input, last_input, scanner, undo_stalled, title, launched, unchanged };
+        let mut supervisor = Self { host, signals, window: None, input, last_input, scanner, undo_stalled, title };
         supervisor.started();
         Ok(supervisor)
     }
@@ -140,10 +131,6 @@ impl Supervisor {
     }
 
     fn program_changed(&mut self, change: Change) {
-        if let Some(reason) = matches!(change, Change::Exited(1)).then(|| self.refusal()).flatten() {
-            self.unchanged = true;
-            return self.host.feed(Input::LaunchRefused(reason));
-        }
         match (change, &mut self.window) {
             (Change::Exited(code), _) => return self.host.exited(Some(code)),
             // The window stops too, so that the user's shell takes over as if nothing were in between.
@@ -151,12 +138,6 @@ impl Supervisor {
             _ => {}
         }
         self.host.look();
-    }
-
-    fn refusal(&self) -> Option<Reason> {
-        let driver = &self.host.driver;
-        let may_object = !self.unchanged && self.launched.elapsed() < OBJECTS && driver.settings().enabled;
-        (driver.agent.as_ref().filter(|_| may_object)?.launch.refusal)(&self.host.command, &driver.store)
     }
 
     /// Once the program has exited, gives the window's last message, and whether the session goes on without it.
@@ -174,6 +155,12 @@ impl Supervisor {
                     self.program().pty.signal(rustix::process::Signal::KILL)
                 }
                 Effect::Process(ProcessEffect::Signal(_)) => self.program().pty.hang_up(),
+                Effect::Process(ProcessEffect::CheckLaunch) => {
+                    let Host { driver, command, .. } = &self.host;
+                    let refusal =
+                        driver.agent.as_ref().and_then(|agent| (agent.launch.refusal)(command, &driver.store));
+                    self.host.feed(Input::LaunchRefused(refusal));
+                }
                 Effect::Process(ProcessEffect::Restart) => self.restart(),
                 Effect::Process(ProcessEffect::End { code, stopped }) => {
                     let remark = remark.or(stopped.then(|| "it was ended by `unpark stop`".into()));
@@ -193,8 +180,13 @@ impl Supervisor {
 
     fn restart(&mut self) {
         let driver = &mut self.host.driver;
-        let (mut process, _) =
-            prepare(&driver.store, &driver.record, driver.settings(), &self.host.command, self.unchanged);
+        let (mut process, _) = prepare(
+            &driver.store,
+            &driver.record,
+            driver.settings(),
+            &self.host.command,
+            driver.session.runs_without_plugins(),
+        );
         match driver.terminal.pty.respawn(process.current_dir(driver.record.folder())) {
             Ok(()) => self.started(),
             Err(error) => self.host.exited(Some(Failure::exit_code_of(&Failure::to_run(&process, error).into()))),

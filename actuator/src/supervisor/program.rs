@@ -79,19 +79,18 @@ impl Terminal for HeldProgram {
     }
 }
 
-/// The user's command, with what lets unpark follow an agent or a shell. Where that cannot be had, or it is
-/// to be `unchanged`, it runs without.
+/// The user's command, with what lets unpark follow an agent or a shell. Where that cannot be had, it runs without.
 pub fn prepare(
     store: &Store,
     record: &Record,
     settings: &Settings,
     command: &[OsString],
-    unchanged: bool,
+    without_plugins: bool,
 ) -> (Command, Option<MarkId>) {
     let without = |what: &str, error: io::Error| store.log(record.name(), Logged::WARNING, format!("{what}: {error}"));
     let (mut process, marks) = match crate::settings::agent_of(record) {
         Some(_) if !settings.enabled => (plain(command), None),
-        Some(agent) if unchanged => (agent.command(command), None),
+        Some(agent) if without_plugins => (agent.command(command), None),
         Some(agent) => {
             let followable =
                 (agent.launch.followable)(command, store).map_err(|error| without("no hook for this launch", error));

@@ -25,6 +25,7 @@ pub struct Bridge {
     pub shows_park: bool,
     pub in_flight: VecDeque<Line>,
     said: Option<(Activity, bool)>,
+    input: String,
 }
 
 impl Bridge {
@@ -51,8 +52,10 @@ impl Bridge {
         let present = !matches!(&*client.input, "" | "!");
         let before = self.said.replace((state, present));
         let state = before.is_some_and(|(said, _)| said != state).then_some(Report::State { state });
+        let is_edited = std::mem::replace(&mut self.input, client.input.clone()) != client.input && before.is_some();
         state
             .into_iter()
+            .chain(is_edited.then_some(Report::Typing))
             .chain(before.is_none_or(|(_, said)| said != present).then_some(Report::Draft { present }))
             .collect()
     }

@@ -186,7 +186,9 @@ impl Host {
             Effect::Notify(notice) => self.outputs.push(Output::Notice(notice)),
             Effect::Process(effect) => self.outputs.push(Output::Process(effect)),
             Effect::Respond(..) | Effect::Log(_) | Effect::RemoveRecord => {}
-            Effect::Write(_) | Effect::Run { .. } => panic!("{effect:?} is not for an agent that takes keys"),
+            Effect::Write(_) | Effect::Run { .. } | Effect::Respawn => {
+                panic!("{effect:?} is not for an agent that takes keys")
+            }
         }
         None
     }

@@ -11,10 +11,11 @@ use unpark_watcher::classify::{Failure, classify};
 use unpark_watcher::process::{Process, lineage};
 use unpark_watcher::{Follower, Log, Target, zone};
 
-use super::keybindings;
+use super::background::Background;
 use super::projects::{find_transcript, project_name, project_of};
 use super::record::Records;
 use super::status::Status;
+use super::{inbox, keybindings};
 
 /// A transcript is first written within this long of a change of status.
 const FIRST_FLUSH: SignedDuration = SignedDuration::from_millis(700);
@@ -27,10 +28,7 @@ pub struct ClaudeFollower {
     target: Target,
     /// The client itself, which differs from the target under a wrapper.
     client: Option<u32>,
-    /// The process in the background that the session knows of.
-    reported: Option<u32>,
-    /// The conversation has left the target for the background, and is found there by this id.
-    moved_to: Option<String>,
+    background: Option<Background>,
     activity: Activity,
     inbox: Option<PathBuf>,
     rebound: Rebound,
@@ -57,11 +55,12 @@ struct Current {
 impl ClaudeFollower {
     pub fn new(mut target: Target) -> Self {
         let offered = target.conversation.take();
+        let background =
+            offered.as_ref().filter(|_| target.background).map(|it| Background::new(it.id.clone(), Some(target.pid)));
         Self {
             target,
             client: None,
-            reported: None,
-            moved_to: None,
+            background,
             activity: Activity::Unreported,
             inbox: None,
             rebound: Rebound::default(),
@@ -83,8 +82,8 @@ impl ClaudeFollower {
     /// A client that the agent runs as a tool is a descendant too, but a later one, and serves no user.
     fn find_client(&self) -> Option<Status> {
         let Target { pid, config_dir, started, .. } = &self.target;
-        if let Some(id) = &self.moved_to {
-            return Status::live(config_dir).into_iter().find(|status| status.background && status.conversation == *id);
+        if let Some(background) = &self.background {
+            return background.find(config_dir);
         }
         let fresh = |status: &Status| status.started >= after(*started, -SignedDuration::from_secs(1));
         Status::read(config_dir, *pid).filter(fresh).or_else(|| {
@@ -123,10 +122,14 @@ impl ClaudeFollower {
     fn follow_move(&mut self, now: Timestamp, seen: &mut [Seen]) -> bool {
         let moved =
             seen.iter_mut().find_map(|seen| if let Seen::Moved { to, at } = seen { Some((to, *at)) } else { None });
-        let Some(((moved, at), old)) = moved.zip(self.current.as_ref()) else { return false };
+        let Some(((moved, at), old)) =
+            moved.zip(self.current.as_ref()).filter(|((to, _), old)| to.id != old.conversation.id)
+        else {
+            return false;
+        };
         moved.cwd.clone_from(&old.conversation.cwd);
-        (self.moved_to, self.named) = (Some(moved.id.clone()), Some(moved.id.clone()));
-        (self.client, self.reported, self.activity, self.inbox) = (None, None, Activity::Unreported, None);
+        (self.background, self.named) = (Some(Background::new(moved.id.clone(), None)), Some(moved.id.clone()));
+        (self.client, self.activity, self.inbox) = (None, Activity::Unreported, None);
         self.current = Some(Current::new(moved.clone(), at, false, now));
         true
     }
@@ -146,9 +149,11 @@ impl Follower for ClaudeFollower {
             self.turn_to(offered, now, &mut seen);
         }
         let status = self.read_status();
-        if let Some(pid) = self.client.filter(|&pid| self.moved_to.is_some() && self.reported.replace(pid) != Some(pid))
-        {
-            seen.push(Seen::RunsIn(pid));
+        if let Some(background) = &mut self.background {
+            seen.extend(background.update(&self.target.config_dir, self.client, status.as_ref()));
+            if self.client.is_none() {
+                (self.activity, self.inbox) = (Activity::Unreported, None);
+            }
         }
         let activity = match &status {
             Some(status) => status.activity,
@@ -163,10 +168,7 @@ impl Follower for ClaudeFollower {
         if let Some(Status { conversation: id, cwd, inbox, .. }) = status {
             if self.inbox != inbox {
                 self.inbox.clone_from(&inbox);
-                seen.push(Seen::Inbox(inbox));
-            }
-            if self.moved_to.is_some() {
-                self.moved_to = Some(id.clone());
+                seen.push(Seen::Inbox(inbox.filter(|_| inbox::is_wanted(&self.target.config_dir))));
             }
             if self.named.replace(id.clone()).as_ref() != Some(&id) {
                 self.turn_to(Conversation { id, transcript: None, cwd: cwd.clone() }, now, &mut seen);
@@ -195,6 +197,7 @@ impl Follower for ClaudeFollower {
     fn watched(&self) -> Vec<PathBuf> {
         let Target { config_dir, markers_dir, cwd, .. } = &self.target;
         let mut paths = vec![self.client.map_or_else(|| Status::dir(config_dir), |pid| Status::path(config_dir, pid))];
+        paths.extend(self.background.as_ref().filter(|_| self.client.is_none()).and_then(|it| it.job_file(config_dir)));
         if let Some(Current { conversation, log, .. }) = &self.current {
             paths.extend([false, true].map(|subagent| Marker::path(markers_dir, &conversation.id, subagent)));
             let transcript = log.as_ref().map(|log| log.path().to_owned());
@@ -213,7 +216,11 @@ impl Follower for ClaudeFollower {
 
     fn is_agent(&mut self, pid: u32) -> bool {
         self.read_status();
-        self.client.or(self.moved_to.is_none().then_some(self.target.pid)) == Some(pid)
+        self.client.or(self.background.is_none().then_some(self.target.pid)) == Some(pid)
+    }
+
+    fn job(&self) -> Option<&str> {
+        self.background.as_ref()?.job.as_deref()
     }
 
     fn recognise(&mut self, pid: u32, conversation: &Conversation) -> bool {

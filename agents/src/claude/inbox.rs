@@ -7,8 +7,15 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::hooks;
+
 pub const HELD: &str = "Claude Code holds the resume for your approval, as it does any message while it bypasses \
     permissions; answer it there, or set \"crossSessionInbound\" to \"accept\"";
+
+/// `install-hook --no-wake` asks for stops to be recorded, and for no resume without keys.
+pub fn is_wanted(config_dir: &Path) -> bool {
+    !hooks::inspect(config_dir).is_ok_and(|hooks| hooks.hook.is_some() && hooks.wake.is_none())
+}
 
 /// On Unix the client knows the sender by the socket, so its key is never read.
 pub fn post(inbox: &Path, text: &str) -> io::Result<()> {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::Path;
 
 use unpark_hook::Object;
 use unpark_policy::Reason;
@@ -39,8 +40,14 @@ const FIRST_WORD_ALIASES: &str = "bridge rc remote sync";
 /// With these, the conversation runs somewhere else or not at all.
 const ONE_SHOT_FLAGS: &str = "-h --help -v --version --cloud --desktop --init-only --remote --rewind-files --tmux";
 /// Inherited from a Claude Code further up, these stop a new one from starting or from saving its transcript.
-const NESTING_VARIABLES: [&str; 5] =
-    ["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID"];
+const NESTING_VARIABLES: [&str; 6] = [
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_JOB_DIR",
+    "CLAUDE_PID",
+];
 
 /// A conversation that is reopened is in its worktree already.
 const CHOOSES_CONVERSATION: &str =
@@ -86,9 +93,15 @@ fn followable(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> 
     Ok(with_options(command, CommandLine::read(command, &GRAMMAR).options_end, plugins::options(store)?))
 }
 
+/// A wrapper is not asked, since nothing says what running it again would do.
 fn refusal(command: &[OsString], store: &Store) -> Option<Reason> {
+    let client = command.first().filter(|program| Path::new(program).ends_with(GRAMMAR.program))?;
+    plugins::are_refused(client, store).then(|| plugins::REFUSED.into())
+}
+
+pub fn respawn(command: &[OsString], job: &str) -> Vec<OsString> {
     let launcher = &command[..CommandLine::read(command, &GRAMMAR).launcher.len()];
-    plugins::are_refused(launcher, store).then(|| plugins::REFUSED.into())
+    [launcher, &["respawn".into(), job.into()]].concat()
 }
 
 pub fn headless(command: &[OsString]) -> Result<Plan, Reason> {

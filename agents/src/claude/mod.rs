@@ -1,6 +1,7 @@
 //! Claude Code. It is resumed through the bridge. Without one, it gets keys where they are safe, and else the wake or
 //! a message in its inbox.
 
+mod background;
 pub mod bridge;
 mod checkup;
 pub mod follower;
@@ -40,6 +41,7 @@ pub const AGENT: Agent = Agent {
         registry: Status::dir,
         running,
         caveat,
+        respawn: launch::respawn,
         uninstall: |dir| (hooks::settings_path(dir), uninstall(dir)),
     }),
     checkup: |_, version, config_dirs| checkup::run(version, config_dirs),
@@ -87,7 +89,7 @@ fn running(config_dir: &Path, known: &[u32]) -> Vec<Running> {
         conversation: Conversation { id: status.conversation, transcript: None, cwd: status.cwd },
         background: status.background,
         activity: status.activity,
-        has_inbox: status.inbox.is_some(),
+        has_inbox: status.inbox.is_some() && inbox::is_wanted(config_dir),
     };
     Status::live_except(config_dir, known).into_iter().filter(|status| status.serves_user).map(running).collect()
 }

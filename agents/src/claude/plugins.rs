@@ -1,8 +1,8 @@
 //! The two plugins that one launch gets, with no edit to the user's settings: the hooks, and the bridge.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -13,7 +13,6 @@ use unpark_watcher::programs::own_path;
 
 use super::bridge;
 use super::hooks::{Programs, stop_failure_group};
-use crate::agent::plain;
 
 pub const REFUSED: &str = "your organisation sets \"disableSideloadFlags\", so this launch has no hook and no bridge \
     of its own; `unpark install-hook` adds them to your settings";
@@ -69,10 +68,10 @@ fn forbidding_file_in(managed: &Path) -> Option<PathBuf> {
 }
 
 /// Asks the client, since the setting may also come from a server or a device profile.
-pub fn are_refused(launcher: &[OsString], store: &Store) -> bool {
+pub fn are_refused(client: &OsStr, store: &Store) -> bool {
     let ask = || {
         let (mut said, errors) = io::pipe()?;
-        let mut command = plain(launcher);
+        let mut command = Command::new(client);
         command
             .args(options(store)?)
             .args(["plugin", "list"])

@@ -20,6 +20,7 @@ pub struct Status {
     /// It holds a conversation for a user: it is no `claude -p`, no spare, and no list of sessions.
     pub serves_user: bool,
     pub background: bool,
+    pub job: Option<String>,
     pub inbox: Option<PathBuf>,
     pub activity: Activity,
     /// The client's own mark of when its process started, on Linux.
@@ -58,6 +59,7 @@ impl Status {
                 && file.text("parkedJobId").is_none()
                 && !file.flag("spare"),
             background: file.is("kind", "bg"),
+            job: file.text("jobId").filter(|id| is_id(id)),
             inbox: file.text("messagingSocketPath").map(PathBuf::from),
             activity,
             start_ticks: file.text("procStart").filter(|_| cfg!(target_os = "linux")),

@@ -34,6 +34,7 @@ impl Scene {
     fn new(catch_up: bool) -> Self {
         let home = tempfile::tempdir().expect("a scratch folder");
         let target = Target {
+            background: false,
             pid: std::process::id(),
             started: now(),
             cwd: "/home/user/project".into(),

@@ -15,6 +15,10 @@ async function start($, on, { env = {}, refuses = false } = {}) {
   on('prompt.read', () => ({ value: { text: 'a private thought', cursor: 0 } }))
   on('ui.status', (_, e) => ({ value: void world.shown.push(e.text) }))
   on('prompt.submit', (_, e) => (refuses ? { drop: 'no' } : (world.entered.push(e.text), { text: e.text })))
+  on('prompt.edit', (_, e) => ({ text: e.text + e.inputText, cursor: 0 }))
+  on('prompt.change', () => ({}))
+  on('session.state', () => ({}))
+  on('http.fetch', () => ({ value: world.response }))
   on('process.open', () => ({ value: { token: `link-${++world.links}` } }))
   on('process.send', (_, e) => ({ value: void world.said.push(JSON.parse(e.text)) }))
   on('process.close', () => ({ value: undefined }))
@@ -83,4 +87,35 @@ test('a link that is ended on purpose is not opened again by itself', async ($, 
   await world.order({ type: 'bye' })
   await world.clock.advance(60_000)
   expect(world.links).toBe(1)
+})
+
+test('it reports edits and states, and nothing of their text', async ($, on) => {
+  const world = await start($, on)
+  await $.prompt.edit({ origin: { kind: 'composer' }, text: '', cursor: 0, start: 0, end: 0, inputText: 'secret' })
+  await $.prompt.change({ origin: { kind: 'clear' }, text: '', cursor: 0 })
+  await $.session.state({ status: 'waiting', waitingFor: 'dialog open' })
+  await $.session.state({ status: 'waiting', waitingFor: 'sandbox request' })
+  await world.clock.settle()
+  expect(world.said.slice(1)).toEqual([
+    { type: 'typing' },
+    { type: 'draft', present: true },
+    { type: 'draft', present: false },
+    { type: 'state', state: 'dialog' },
+    { type: 'state', state: 'asking' },
+  ])
+})
+
+test('under the watchdog, a retry is reported only if a limit caused it', async ($, on) => {
+  const world = await start($, on, { env: { CLAUDE_CODE_RETRY_WATCHDOG: '1' } })
+  const headers = { 'anthropic-ratelimit-unified-status': 'rejected', 'anthropic-ratelimit-unified-reset': '1798236028' }
+  const retriesAfter = async status => {
+    world.response = { status, ok: false, headers, text: '' }
+    await $.http.fetch('http://127.0.0.1:9/v1/messages?beta=true')
+    const message = { type: 'system', name: 'api_error', content: [] }
+    await $.session.append({ message, door: 'notice', origin: { kind: 'engine' }, uuid: `row-${status}` })
+    await world.clock.settle()
+  }
+  await retriesAfter(429)
+  await retriesAfter(529)
+  expect(world.said.slice(1)).toEqual([{ type: 'retrying', resets_at: '2026-12-25T22:00:28.000Z' }])
 })

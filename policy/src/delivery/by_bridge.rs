@@ -9,6 +9,7 @@ use crate::input::Access;
 use crate::journal::Note;
 use crate::seen::Activity;
 use crate::time::within;
+use crate::view::input_box::Content;
 use crate::view::keys::TYPING;
 
 /// A bridge that takes longer to answer is stuck, and is given no text.
@@ -73,6 +74,13 @@ impl ByBridge {
     /// `None` leaves this step to the keys. A text would wait behind a dialog, where it could not be taken back.
     pub fn step(&mut self, purpose: &Purpose, quiet: SignedDuration, step: &mut Step) -> Option<Progress> {
         let text = purpose.text().filter(|_| self.is_open() && step.access != Access::Away)?;
+        let input = &step.view.input;
+        let is_typable =
+            (step.access, step.view.activity, input.content) == (Access::Full, Activity::Idle, Content::Empty);
+        // The client attaches a file that is mentioned only in typed text.
+        if matches!(purpose, Purpose::Prompt(..)) && text.mentions_file() && is_typable && !input.rebound.enter {
+            return None;
+        }
         let changed = match step.view.activity {
             Activity::Idle | Activity::Background => step.view.disturbed,
             // Only work in the background is busy, unless the transcript has yet to show a turn.

@@ -2,51 +2,72 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Closing, Session};
+use super::{Absence, Closing, Process, Session};
 use crate::delivery::by_keys::ByKeys;
+use crate::delivery::step::Purpose;
 use crate::effect::{Effect, ProcessEffect, Timer};
 use crate::event::Event;
 use crate::journal::Note;
+use crate::notice::Ending;
 use crate::reason::Reason;
 use crate::request::Done;
 use crate::saved::Role;
 use crate::seen::Conversation;
+use crate::time::after;
 
 /// How long the process in the background may take to start.
 const STARTS: SignedDuration = SignedDuration::from_secs(30);
 
 impl Session {
-    /// The park stays. The wake and the bridge were the old process's, which can no longer start a turn.
+    /// The park stays.
     pub(super) fn moved(&mut self, conversation: Conversation, now: Timestamp) {
         let Some(process) = &mut self.process else { return };
-        (process.moving, process.reopened) = (Some(now), false);
+        (process.absence, process.reopened) = (Some(Absence::Starting(now)), false);
         (self.saved.conversation, self.saved.background) = (Some(conversation), true);
-        self.hold_wake(None);
-        self.unlinked(None, now);
+        self.leave_process(now);
     }
 
-    pub(super) fn runs_in(&mut self, pid: u32, now: Timestamp) {
-        let Some(process) = &mut self.process else { return };
-        (process.moving, process.since) = (None, now);
-        self.delivering.by_keys = ByKeys::new(self.agent().map_or("", |agent| agent.title), now, false);
-        self.out.log(Note::RunsIn(pid));
-        // The client's own retry has stayed behind.
+    /// The wake, the bridge and any retry of the client's own were that process's.
+    fn leave_process(&mut self, now: Timestamp) {
+        self.hold_wake(None);
+        self.unlinked(None, now);
         if self.client_retries().is_some() {
             self.tell_park(Event::Restarted, now);
         }
     }
 
-    pub(super) fn is_moving(&self) -> bool {
-        self.process.as_ref().is_some_and(|process| process.moving.is_some())
+    pub(super) fn runs_in(&mut self, pid: Option<u32>, now: Timestamp) {
+        let Some(process) = &mut self.process else { return };
+        (process.absence, process.since) = (pid.is_none().then_some(Absence::Closed), now);
+        self.delivering.by_keys = ByKeys::new(self.agent().map_or("", |agent| agent.title), now, false);
+        self.out.log(Note::RunsIn(pid));
+        if pid.is_none() {
+            self.leave_process(now);
+        }
     }
 
-    pub(super) fn await_move(&mut self, now: Timestamp) {
-        let Some(process) = &mut self.process else { return };
-        if process.moving.take_if(|&mut since| !self.out.wait_for(Timer::Move, since, STARTS, now)).is_some() {
-            self.tell_park(Event::Obstacle(Reason::LostInBackground), now);
-            if self.saved.role == Role::Adopted {
-                self.finish(None, now);
+    pub(super) fn is_absent(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.absence.is_some())
+    }
+
+    /// A process that was closed is started again for the resume. With none to come, there is nothing left to watch.
+    pub(super) fn await_process(&mut self, now: Timestamp) {
+        let (is_due, is_parked) = (matches!(self.purpose(), Some(Purpose::Resume(..))), self.saved.is_parked());
+        let Some(Process { absence: Some(absence), .. }) = &mut self.process else { return };
+        match *absence {
+            Absence::Closed if is_due => {
+                *absence = Absence::Starting(now);
+                self.out.log(Note::Respawning);
+                self.out.push(Effect::Respawn);
+                self.out.set(Timer::Background, after(now, STARTS));
             }
+            Absence::Closed if !is_parked && self.saved.role == Role::Adopted => self.finish(None, now),
+            Absence::Starting(since) if !self.out.wait_for(Timer::Background, since, STARTS, now) => {
+                *absence = Absence::Closed;
+                self.tell_park(Event::Obstacle(Reason::LostInBackground), now);
+                self.await_process(now);
+            }
+            _ => {}
         }
     }
 
@@ -59,11 +80,16 @@ impl Session {
             return false;
         }
         process.closing = None;
+        let is_absent = process.absence.is_some();
         std::mem::take(&mut process.stopping)
             .into_iter()
             .for_each(|caller| self.out.done(caller, Done::LeftInBackground));
-        if closing == Some(Closing::Stop) {
-            self.tell_park(Event::Cancel, now);
+        if closing == Some(Closing::Stop) && is_absent {
+            self.tell_park(Event::End(Ending::Quit), now);
+        } else if closing == Some(Closing::Stop) {
+            // A session that simply ended would be adopted again at the agent's next turn.
+            self.saved.excluded = true;
+            self.stop_watching(Ending::Quit, now);
         }
         (self.saved.role, self.saved.attached) = (Role::Adopted, false);
         self.out.push(Effect::Process(ProcessEffect::Observe(code)));

@@ -49,15 +49,19 @@ impl Session {
                 self.delivering.by_keys.observe(&Seen::Activity(state));
                 self.asking_since = state.is_dialog().then_some(now);
             }
-            Report::Draft { present } => self.view.has_draft = Some(present),
-            Report::Typing => {
+            Report::Draft { present } => self.view.draft_is(present),
+            // In its own terminal unpark sees the keys, and the edit may be its own paste.
+            Report::Typing if !self.holds_terminal() => {
                 self.view.typed = now;
                 self.tell_park(Event::Typed, now);
             }
             Report::Windows { windows } => self.view.windows = windows,
-            Report::Retrying { resets_at } => self.tell_park(Event::ClientRetries(resets_at), now),
+            // Outside a turn it is a subagent's, and leaves the main thread's park as it is.
+            Report::Retrying { resets_at } if self.view.in_turn() || !self.saved.is_parked() => {
+                self.tell_park(Event::ClientRetries(resets_at), now);
+            }
             Report::Refused { id } => self.text_refused(id, now),
-            Report::State { .. } | Report::Pong | Report::Unknown => {}
+            _ => {}
         }
     }
 

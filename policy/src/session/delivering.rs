@@ -65,13 +65,18 @@ impl Session {
         match agent.method {
             Method::Command { .. } => Some(Way::Command),
             Method::Relaunch => Some(Way::Relaunch),
+            Method::Keys if self.is_absent() => None,
             Method::Keys if self.delivering.by_bridge.is_open() => Some(Way::Bridge),
-            Method::Keys if self.saved.role == Role::Supervised && !self.saved.background => Some(Way::Keys),
+            Method::Keys if self.holds_terminal() => Some(Way::Keys),
             Method::Keys if self.delivering.wake.is_some() => Some(Way::Wake),
             // A wake calls only once there is a stop.
             Method::Keys if agent.caveat.is_none() && self.saved.park().is_none() => Some(Way::Wake),
             Method::Keys => self.view.inbox.as_ref().map(|_| Way::Inbox),
         }
+    }
+
+    pub(super) fn holds_terminal(&self) -> bool {
+        self.saved.role == Role::Supervised && !self.saved.background
     }
 
     pub(super) fn purpose(&self) -> Option<&Purpose> {
@@ -129,7 +134,7 @@ impl Session {
     }
 
     pub(super) fn deliver(&mut self, facts: Option<&Facts>, now: Timestamp) {
-        let may_step = !self.is_moving()
+        let may_step = !self.is_absent()
             && !self.awaits_wake(now)
             && self.process.as_ref().is_some_and(|process| process.closing.is_none());
         let Some((delivery, facts)) = self.delivering.current.as_ref().filter(|it| it.probed && may_step).zip(facts)

@@ -88,7 +88,7 @@ impl Session {
             self.tell_park(Event::Tick, now);
             self.close_answered_turn(now);
             self.follow_retry(now);
-            self.await_move(now);
+            self.await_process(now);
             self.apply_lifetime(now);
         }
         if self.process.is_some() {

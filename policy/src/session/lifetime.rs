@@ -24,6 +24,8 @@ use crate::view::{AgentView, Turn};
 const QUIT_FOLLOWS_KEY: SignedDuration = SignedDuration::from_secs(10);
 /// How long a program has to end by itself once its terminal has hung up.
 const EXIT_GRACE: SignedDuration = SignedDuration::from_secs(5);
+/// An agent that refuses its command line has exited within this long.
+const REFUSES: SignedDuration = SignedDuration::from_secs(10);
 /// An answer that is in the transcript already has been seen to be one after this long.
 const CAUGHT_UP: SignedDuration = SignedDuration::from_secs(1);
 
@@ -133,29 +135,35 @@ impl Session {
     }
 
     pub(super) fn exited(&mut self, code: Option<u8>, seen: Vec<Seen>, now: Timestamp) {
-        let was_moving = self.is_moving() || seen.iter().any(|seen| matches!(seen, Seen::Moved { .. }));
         self.see(seen, now);
-        if self.leave_terminal(code, now) || was_moving && self.saved.role == Role::Adopted {
+        // In the background, the follower says which process has the conversation, if any.
+        let is_followed = self.saved.background && self.saved.role == Role::Adopted && self.is_watching();
+        if self.leave_terminal(code, now) || is_followed {
             return;
         }
         if self.client_retries().is_some() {
             self.tell_park(Event::Restarted, now);
         }
         let Some(process) = &mut self.process else { return };
+        let has_just_begun =
+            process.agent.is_some() && process.closing.is_none() && within(process.since, REFUSES, now);
         // A restart that fails comes back here. `reopened` is taken so that it then ends the session.
         if matches!(process.closing, Some((Closing::Restart, _))) && std::mem::take(&mut process.reopened) {
             (process.closing, self.saved.started) = (Some((Closing::Restart, now)), now);
             self.out.push(Effect::Process(ProcessEffect::Restart));
         } else if self.saved.role == Role::Headless {
             process.between_runs = code;
+        } else if code == Some(1) && has_just_begun && self.rules.settings.enabled && !process.without_plugins {
+            self.out.push(Effect::Process(ProcessEffect::CheckLaunch));
         } else {
             self.finish(code, now);
         }
     }
 
     /// An agent that will not start with unpark's additions is started without them.
-    pub(super) fn launch_refused(&mut self, reason: Reason, now: Timestamp) {
-        self.saved.started = now;
+    pub(super) fn launch_refused(&mut self, reason: Option<Reason>, now: Timestamp) {
+        let Some((reason, process)) = reason.zip(self.process.as_mut()) else { return self.finish(Some(1), now) };
+        (process.without_plugins, self.saved.started) = (true, now);
         self.notices.push(Notice::Warning(reason));
         self.out.push(Effect::Process(ProcessEffect::Restart));
     }

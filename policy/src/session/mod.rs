@@ -76,9 +76,19 @@ struct Process {
     unused_since: Option<Timestamp>,
     /// The exit code of a headless run, until the next begins.
     between_runs: Option<u8>,
-    /// When its conversation left for the background, until a process has taken it up there.
-    moving: Option<Timestamp>,
+    /// Set while no process has its conversation in the background.
+    absence: Option<Absence>,
+    /// The program will not start with unpark's plugins.
+    without_plugins: bool,
     bridge_was_cut: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Absence {
+    /// One has been on its way since then.
+    Starting(Timestamp),
+    /// None comes unless it is asked for.
+    Closed,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -168,6 +178,10 @@ impl Session {
     /// Whether the user's keys must wait, so that they do not land inside a sequence.
     pub fn holds_keyboard(&self) -> bool {
         self.delivering.by_keys.holds_keyboard() || self.calls.shell.as_ref().is_some_and(Shell::holds_keyboard)
+    }
+
+    pub fn runs_without_plugins(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.without_plugins)
     }
 
     fn agent(&self) -> Option<&AgentProfile> {

@@ -32,6 +32,7 @@ impl Session {
                 Seen::Conversation(conversation) => self.saved.conversation = Some(conversation),
                 Seen::Moved { to, .. } => self.moved(to, now),
                 Seen::RunsIn(pid) => self.runs_in(pid, now),
+                Seen::Dismissed => self.tell_park(Event::End(Ending::Quit), now),
                 Seen::Notice(reason) => self.notices.push(Notice::Warning(reason)),
                 Seen::Remark(remark) => self.out.log(Note::Trouble(remark)),
                 _ => {}

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use self::input_box::InputBox;
+use self::input_box::{Content, InputBox};
 use self::keys::Keypress;
 use crate::bridge::Window;
 use crate::event::{Author, Event, Stop};
@@ -73,7 +73,7 @@ impl AgentView {
                 self.set_activity(activity, now);
             }
             Seen::Inbox(ref inbox) => self.inbox.clone_from(inbox),
-            Seen::Moved { .. } => {
+            Seen::Moved { .. } | Seen::RunsIn(None) => {
                 (self.activity, self.in_status_file) = (Activity::Unreported, Activity::Unreported);
                 (self.client_waits, self.inbox) = (false, None);
                 self.input.mark_unknown();
@@ -120,6 +120,14 @@ impl AgentView {
         !is_known
     }
 
+    /// The box can be filled with no key, as by `--prefill`.
+    pub fn draft_is(&mut self, present: bool) {
+        self.has_draft = Some(present);
+        if present && self.input.content == Content::Empty {
+            self.input.edited();
+        }
+    }
+
     pub fn bridge_is_gone(&mut self, now: Timestamp) {
         self.has_draft = None;
         if self.activity != self.in_status_file {
@@ -138,9 +146,9 @@ impl AgentView {
         }
     }
 
-    /// When the last of the windows that are full at `at` resets.
+    /// When the last of the windows that are full at `at` resets. A cap on spending is no usage limit.
     pub fn full_until(&self, at: Timestamp) -> Option<Timestamp> {
-        let full = self.windows.iter().filter(|window| window.used_percent >= 100.0);
+        let full = self.windows.iter().filter(|window| window.used_percent >= 100.0 && window.kind != "spend_limit");
         full.filter_map(|window| window.resets_at).max().filter(|&reset| reset > at)
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use unpark_policy::{
     Abilities, Activity, Author, CallerId, ClientWait, Conversation, Effect, Ending, Event, Input, Keypress, Method,
-    Notice, Order, Origin, ProcessEffect, Reason, Report, Request, Seen, Session, State, Way, Window,
+    Notice, Order, Origin, ProcessEffect, Reason, Report, Request, Role, Saved, Seen, Session, State, Way, Window,
 };
 
 use crate::bench::*;
@@ -45,9 +45,10 @@ fn deeds_until(session: &mut Session, time: &str) -> Vec<(&'static str, Timestam
 #[test]
 fn a_resume_waits_for_a_pause_in_typing_and_not_for_a_quiet_keyboard() {
     for (typed, submitted) in [("59m 55s", "1h 500ms"), ("59m 59s", "1h 2s")] {
-        let keys = [Input::Typed(vec![Keypress::Text('!')], at(typed)), Input::Reported(Report::Typing)];
-        for input in keys {
-            let mut session = linked();
+        let key = Input::Typed(vec![Keypress::Text('!')], at(typed));
+        for (role, input) in [(Role::Supervised, key), (Role::Adopted, Input::Reported(Report::Typing))] {
+            let mut session = start(Saved::new("api".parse().unwrap(), role, START), Method::Keys);
+            feed(&mut session, Input::Linked(ALL), at("1s"));
             park(&mut session);
             feed(&mut session, input, at(typed));
             assert_eq!(deeds_until(&mut session, "1h 40s"), [("submit", at(submitted))]);
@@ -124,6 +125,8 @@ fn retrying() -> Session {
 fn the_clients_own_retry_is_shown_and_nothing_is_sent() {
     let mut session = retrying();
     assert_eq!((session.saved().state, session.saved().resumes_at), (State::Parked, Some(at("1h"))));
+    // As after an adoption, it does not know that a turn is open.
+    see(&mut session, [Seen::TurnEnded], "2m");
     assert_eq!(deeds_until(&mut session, "2h"), []);
     assert_eq!(session.saved().state, State::Resuming);
     assert_eq!(notices(&see(&mut session, [answered("2h")], "2h")), [&Notice::Ended(Ending::WorkWentOn)]);
@@ -156,7 +159,7 @@ fn moved() -> Session {
 #[test]
 fn a_terminal_that_its_conversation_has_left_gets_no_key() {
     let mut session = moved();
-    see(&mut session, [Seen::RunsIn(7), Seen::Activity(Activity::Dialog)], "2m 1s");
+    see(&mut session, [Seen::RunsIn(Some(7)), Seen::Activity(Activity::Dialog)], "2m 1s");
     assert_eq!((session.saved().delivery, deeds_until(&mut session, "2h")), (None, vec![]));
     assert_eq!(session.saved().state, State::NeedsHuman);
 }
@@ -166,7 +169,7 @@ fn a_session_outlives_the_process_that_its_conversation_has_left() {
     let mut session = moved();
     let effects = feed(&mut session, Input::Exited { code: Some(0), seen: vec![] }, at("2m 1s"));
     assert!(matches!(effects.last(), Some(Effect::Process(ProcessEffect::Observe(Some(0))))), "{effects:?}");
-    see(&mut session, [Seen::RunsIn(7), Seen::Activity(Activity::Idle)], "2m 2s");
+    see(&mut session, [Seen::RunsIn(Some(7)), Seen::Activity(Activity::Idle)], "2m 2s");
     feed(&mut session, Input::Linked(ALL), at("2m 3s"));
     assert_eq!(session.saved().delivery, Some(Way::Bridge));
     assert_eq!(deeds_until(&mut session, "1h 30s"), [("submit", at("1h 500ms"))]);
@@ -176,4 +179,32 @@ fn a_session_outlives_the_process_that_its_conversation_has_left() {
 fn a_conversation_that_never_arrives_in_the_background_is_told_of() {
     let effects = run_until(&mut moved(), "3m");
     assert_eq!(notices(&effects), [&Notice::NeedsHuman(Reason::LostInBackground)]);
+}
+
+#[test]
+fn a_draft_that_came_with_no_key_is_not_sent_when_the_bridge_dies() {
+    let mut session = linked();
+    report(&mut session, Report::Draft { present: true }, "2s");
+    park(&mut session);
+    feed(&mut session, Input::Unlinked(None), at("2m"));
+    assert_eq!(deeds_until(&mut session, "2h"), []);
+}
+
+#[test]
+fn unparks_own_paste_is_not_taken_for_typing() {
+    let mut session = linked();
+    park(&mut session);
+    assert_eq!(deeds_until(&mut session, "1h 500ms"), [("submit", at("1h 500ms"))]);
+    report(&mut session, Report::Refused { id: 1 }, "1h 510ms");
+    assert_eq!(deeds_until(&mut session, "1h 1s 500ms"), [("paste", at("1h 1s 500ms"))]);
+    report(&mut session, Report::Typing, "1h 1s 510ms");
+    assert!(matches!(deeds_until(&mut session, "1h 2s")[..], [("Enter", _)]));
+}
+
+#[test]
+fn a_subagents_retry_leaves_the_main_threads_park_alone() {
+    let mut session = linked();
+    park(&mut session);
+    report(&mut session, Report::Retrying { resets_at: at("1h") }, "2m");
+    assert_eq!(deeds_until(&mut session, "1h 30s"), [("submit", at("1h 500ms"))]);
 }

@@ -73,6 +73,13 @@ impl Client<'_> {
         }
     }
 
+    pub(super) fn report_edit(&mut self, before: &str) {
+        if self.editor.text != before {
+            self.report(json!({"type": "typing"}));
+            self.report(json!({"type": "draft", "present": !self.editor.text.is_empty()}));
+        }
+    }
+
     pub(super) fn obey(&mut self, line: &str) -> Result<()> {
         let order: Value = serde_json::from_str(line)?;
         let text = order["text"].as_str().map(str::to_owned);

@@ -174,7 +174,9 @@ impl Client<'_> {
                 return Ok(self.screen.suspend()?);
             }
             Input::Key(key) => {
+                let before = self.editor.text.clone();
                 self.press(&key)?;
+                self.report_edit(&before);
                 done = Some(Deed::Key(key));
             }
             Input::Cue(cue) => {

@@ -1,4 +1,4 @@
-// unpark's bridge: it tells its session what Claude Code is doing, and does as that session says. It holds no rule.
+// unpark's bridge: it tells its session what Claude Code is doing, and does as that session says.
 //
 // No hook here waits for unpark, and no text of the user's is reported. `unpark bridge` carries the lines to the session
 // and back.
