@@ -16,8 +16,8 @@ async function start($, on, { env = {}, refuses = false } = {}) {
   on('ui.status', (_, e) => ({ value: void world.shown.push(e.text) }))
   on('prompt.submit', (_, e) => (refuses ? { drop: 'no' } : (world.entered.push(e.text), { text: e.text })))
   on('prompt.edit', (_, e) => ({ text: e.text + e.inputText, cursor: 0 }))
-  on('prompt.change', () => ({}))
-  on('session.state', () => ({}))
+  on('prompt.change', (_, e) => ({ text: e.text }))
+  on('session.state', (_, e) => ({ status: e.status }))
   on('http.fetch', () => ({ value: world.response }))
   on('process.open', () => ({ value: { token: `link-${++world.links}` } }))
   on('process.send', (_, e) => ({ value: void world.said.push(JSON.parse(e.text)) }))
@@ -105,12 +105,20 @@ test('it reports edits and states, and nothing of their text', async ($, on) => 
   ])
 })
 
-test('under the watchdog, a retry is reported only if a limit caused it', async ($, on) => {
+// Only a plugin can make a request here.
+const REQUESTER = {
+  name: 'requester',
+  register(on) {
+    on('turn.start', async ($, e, next) => (await $.http.fetch('http://127.0.0.1:9/v1/messages?beta=true'), next(e)))
+  },
+}
+
+test('under the watchdog, a retry is reported only if a limit caused it', { plugins: [REQUESTER] }, async ($, on) => {
   const world = await start($, on, { env: { CLAUDE_CODE_RETRY_WATCHDOG: '1' } })
   const headers = { 'anthropic-ratelimit-unified-status': 'rejected', 'anthropic-ratelimit-unified-reset': '1798236028' }
   const retriesAfter = async status => {
     world.response = { status, ok: false, headers, text: '' }
-    await $.http.fetch('http://127.0.0.1:9/v1/messages?beta=true')
+    await $.turn.start({ text: 'go', turnId: 't' })
     const message = { type: 'system', name: 'api_error', content: [] }
     await $.session.append({ message, door: 'notice', origin: { kind: 'engine' }, uuid: `row-${status}` })
     await world.clock.settle()

@@ -77,7 +77,9 @@ async function* openLink($: EngineInterface): AsyncGenerator<string> {
   let token
   try {
     token = (await $.process.open({ argv: ARGV })).token
-  } catch {
+  } catch (error) {
+    // Older clients have no such call, and a module may not test for one.
+    if (!(error instanceof TypeError)) throw error
     for await (const piece of $.process.spawn({ argv: ARGV, input: hello(false) })) {
       if (piece.stream === 'stdout') yield piece.text
     }
