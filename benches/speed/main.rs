@@ -1,5 +1,6 @@
 //! Every figure in `docs/performance.md`. `cargo bench --bench speed -- NAME…` runs only some.
 
+mod client;
 mod fleet;
 mod footprint;
 mod measure;
@@ -11,7 +12,7 @@ use anyhow::Result;
 
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 9] = [
+const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("hook", starting::hook),
     ("launch", starting::launch),
     ("prompt", starting::prompt),
@@ -21,6 +22,9 @@ const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("memory", footprint::memory),
     ("rest", footprint::at_rest),
     ("fleet", fleet::one_reset),
+    ("resume", client::resume),
+    ("account", client::account),
+    ("bridge", client::bridge),
 ];
 
 fn main() -> Result<()> {

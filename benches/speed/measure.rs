@@ -25,6 +25,10 @@ impl Samples {
         work().inspect(|_| self.0.push(start.elapsed()))
     }
 
+    pub fn add(&mut self, time: Duration) {
+        self.0.push(time);
+    }
+
     /// In milliseconds.
     pub fn percentile(&self, percent: usize) -> f64 {
         let mut sorted = self.0.clone();
@@ -67,6 +71,14 @@ impl Window {
 
     pub fn press(&mut self, keys: &[u8]) -> Result<()> {
         Ok(self.pty.write_all(keys)?)
+    }
+
+    /// Reads whatever has been written so far.
+    pub fn drain(&mut self) -> Result<()> {
+        while poll(&mut [PollFd::new(&self.pty, PollFlags::IN)], Some(&Timespec::default()))? > 0 {
+            ensure!(self.pty.read(&mut self.buffer)? > 0, "the program has exited");
+        }
+        Ok(())
     }
 
     /// Reads until this byte shows. It must be one that no escape sequence holds.

@@ -17,6 +17,7 @@ mod wait;
 pub use self::{
     conditions::{Conditions, Fault},
     config_dir::{Client, ConfigDir, Record, entries},
+    real_client::RealClient,
     scratch::{Scratch, Session, send_signal},
     script::Target,
     terminal::{ENTER, ESC, Terminal},
