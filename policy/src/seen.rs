@@ -68,6 +68,8 @@ pub enum Seen {
     Dismissed,
     /// Where the client takes messages from other programs, if anywhere.
     Inbox(Option<PathBuf>),
+    /// The client has the resume, and will not take it up, for this reason.
+    ResumeHeld(Reason),
     ClientWait(ClientWait),
     /// The user's key bindings, when they change.
     Rebound(Rebound),

@@ -34,6 +34,8 @@ pub enum Body {
     ClientWait(ClientWait),
     /// The conversation goes on in another process, under this id.
     ContinuedIn(String),
+    /// The client has the resume, and will not take it up, for this reason.
+    ResumeHeld(Reason),
     /// Something that the user should be told.
     Notice(Reason),
     /// The client arms its own wait, and names the reset.

@@ -190,6 +190,7 @@ impl Log {
             Body::ClientWait(wait) => Seen::ClientWait(wait),
             Body::ClientWaitsFor(_) => Seen::ClientWait(ClientWait::Armed),
             Body::ContinuedIn(id) => Seen::Moved { to: Conversation { id, transcript: None, cwd: None }, at },
+            Body::ResumeHeld(reason) => Seen::ResumeHeld(reason),
             Body::Notice(notice) => Seen::Notice(notice),
             Body::WrapUp(_) | Body::Other => Seen::Record,
         };

@@ -154,7 +154,7 @@ fn system_record(record: &Object, at: Timestamp) -> Body {
     {
         Body::ClientWait(ClientWait::Cancelled)
     } else if notice.starts_with("held peer message") && notice.contains("«unpark ") {
-        Body::Notice(inbox::HELD.into())
+        Body::ResumeHeld(inbox::HELD.into())
     } else if notice.starts_with("automatic continue") || notice.starts_with("usage limit reset") {
         Body::ClientWait(ClientWait::Over)
     } else if notice.contains("continue automatically") || notice.contains("continuing automatically") {

@@ -42,6 +42,20 @@ fn a_wake_is_unparks_and_the_auto_continue_is_the_clients() {
 }
 
 #[test]
+fn the_bridges_prompt_is_unparks_and_a_continuation_that_it_drops_is_no_cancel() {
+    assert_reads(
+        &fixture("bridge"),
+        "prompt: User, stop: usage limit, wait: Armed, wait: Over, wait: Over, prompt: Unpark, answer, prompt: User, answer",
+    );
+}
+
+#[test]
+fn a_message_that_is_held_for_approval_counts_only_if_it_is_unparks() {
+    assert_reads(&fixture("held-in-inbox"), "prompt: User, stop: usage limit, held");
+    assert_reads(&fixture("held-in-inbox").replace("«unpark ", "«"), "prompt: User, stop: usage limit");
+}
+
+#[test]
 fn an_old_client_is_read_without_origins_or_turn_ends() {
     assert_reads(&fixture("old-client"), "prompt: User, stop: usage limit, prompt: Unpark, answer");
 }

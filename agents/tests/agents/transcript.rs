@@ -57,6 +57,7 @@ pub fn summary(seen: &[Seen]) -> Vec<String> {
             Seen::Event(Event::Interrupted { .. }) => "interrupted".into(),
             Seen::Event(Event::ClientWaitCancelled { .. }) => "wait: Cancelled".into(),
             Seen::Event(other) => format!("{other:?}"),
+            Seen::ResumeHeld(_) => "held".into(),
             Seen::ClientWait(wait) => format!("wait: {wait:?}"),
             Seen::Activity(activity) => format!("status: {activity:?}"),
             Seen::Queued { .. } => "queued".into(),

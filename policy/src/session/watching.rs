@@ -7,6 +7,7 @@ use crate::effect::Timer;
 use crate::event::{Author, Cause, Event, Kind, Reset, Stop};
 use crate::journal::Note;
 use crate::notice::{Ending, Notice};
+use crate::parking::park::Phase;
 use crate::parking::schedule::Rules;
 use crate::reason::Reason;
 use crate::seen::Seen;
@@ -33,6 +34,9 @@ impl Session {
                 Seen::Moved { to, .. } => self.moved(to, now),
                 Seen::RunsIn(pid) => self.runs_in(pid, now),
                 Seen::Dismissed => self.tell_park(Event::End(Ending::Quit), now),
+                Seen::ResumeHeld(reason) if matches!(self.phase(), Some(Phase::Sent { .. })) => {
+                    self.tell_park(Event::Obstacle(reason), now);
+                }
                 Seen::Notice(reason) => self.notices.push(Notice::Warning(reason)),
                 Seen::Remark(remark) => self.out.log(Note::Trouble(remark)),
                 _ => {}
