@@ -8,7 +8,7 @@ use crate::support::*;
 fn files_with(machine: &Machine, text: &str) -> String {
     let folder = machine.state_dir();
     let output =
-        machine.run("find", &[folder.to_str().unwrap(), "-type", "f", "-exec", "grep", "-lF", text, "{}", "+"], b"");
+        machine.run("find", &[folder.to_str().unwrap(), "-type", "f", "-exec", "grep", "-lsF", text, "{}", "+"], b"");
     said(&output.unwrap())
 }
 
