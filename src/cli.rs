@@ -159,16 +159,16 @@ pub enum Command {
         #[arg(long, value_name = "PATH", requires = "agent")]
         client: Option<PathBuf>,
     },
-    /// Register the hook in Claude Code's settings, for sessions started without unpark
+    /// Install the hook and the bridge in Claude Code, for sessions started without unpark
     #[command(after_help = "Examples:\n  unpark install-hook\n  unpark install-hook ~/.claude-work --no-wake")]
     InstallHook {
         /// The config folder [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
         dir: Option<PathBuf>,
-        /// Only observe; never resume through the hook
+        /// Only record stops: install no wake hook and no bridge
         #[arg(long)]
         no_wake: bool,
     },
-    /// Take the hook out of Claude Code's settings
+    /// Take the hook and the bridge out of Claude Code
     #[command(after_help = "Examples:\n  unpark uninstall-hook\n  unpark uninstall-hook ~/.claude-work")]
     UninstallHook {
         /// The config folder [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
@@ -184,7 +184,7 @@ pub enum Command {
     /// Stop the timer and remove its files
     #[command(after_help = "Examples:\n  unpark uninstall-timer   sessions that it revived go on running")]
     UninstallTimer,
-    /// Remove the hook, the shell function, the timer and all that unpark has stored
+    /// Remove the hook, the bridge, the shell function, the timer and all that unpark has stored
     #[command(after_help = "Examples:\n  unpark uninstall\n  unpark uninstall --purge")]
     Uninstall {
         /// Remove your config.toml too

@@ -1,5 +1,7 @@
 //! What a session does with a bridge. `agents/tests/bridge/` tests the bridge itself.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -40,14 +42,28 @@ fn a_draft_of_any_kind_stays_in_the_box_beside_the_clients_own_wait() {
 }
 
 #[test]
+fn a_pause_holds_back_the_clients_own_wait_over_a_draft() {
+    let profile = Profile { mods: Mods::On, own_wait_lag: Duration::from_secs(4), ..Profile::default() };
+    let machine = Machine::bare().with_profile(profile);
+    let mut agent = linked(&machine);
+    machine.succeeds(&["pause"]);
+    agent.hit_limit();
+    agent.press("a private thought");
+    wait_for("the client's prompt to be dropped", || agent.count(&Deed::ContinuationDropped) == 1);
+    machine.succeeds(&["pause", "--off"]);
+    agent.resumes(Via::Bridge);
+    assert_eq!(agent.keys_from_unpark(), []);
+}
+
+#[test]
 fn the_agents_screen_tells_of_a_park_for_as_long_as_it_lasts() {
     let machine = Machine::new().with_mods(Mods::On);
     let mut agent = linked(&machine);
     let resumes_at = agent.park().resumes_at.unwrap().strftime("%H:%M").to_string();
-    let line = format!("parked until {resumes_at} · to cancel, send a prompt or run `unpark cancel api`");
+    let line = format!("parked until {resumes_at} · `unpark cancel api` or a prompt cancels");
     wait_for("the line", || agent.line().as_ref() == Some(&line));
     machine.succeeds(&["pause"]);
-    wait_for("the pause to show", || agent.line().is_some_and(|line| line.contains("until the pause or hold ends")));
+    wait_for("the pause to show", || agent.line().is_some_and(|line| line.contains("on hold · `unpark resume api`")));
     machine.succeeds(&["cancel", "api"]);
     wait_for("the line to go", || agent.line().is_none());
 }
@@ -74,7 +90,10 @@ fn a_plain_claude_gets_the_installed_bridge_and_uninstalling_ends_its_link() {
     let mut agent = machine.start("claude", &[]);
     agent.is_delivered_to_by("bridge");
     let doctor = said(&machine.unpark(&["doctor"]).unwrap());
-    assert!(doctor.contains("the bridge is in") && doctor.contains("project is resumed by: bridge"), "{doctor}");
+    assert!(
+        doctor.contains("the bridge is in") && doctor.contains("project has its resumes delivered by bridge"),
+        "{doctor}"
+    );
     agent.hit_limit();
     agent.resumes(Via::Bridge);
 
@@ -97,7 +116,7 @@ fn a_skill_of_the_users_that_has_the_same_name_is_left_alone() {
 fn the_clients_own_retry_is_a_park_that_is_taken_over_when_its_process_dies() {
     let machine = Machine::new().with_mods(Mods::On);
     let mut agent = linked(&machine);
-    machine.api(Conditions { delay: std::time::Duration::from_secs(3600), ..Conditions::default() });
+    machine.api(Conditions { delay: Duration::from_secs(3600), ..Conditions::default() });
     agent.enter("do the work");
     agent.next_turn();
     let reset = in_seconds(3600);

@@ -217,7 +217,8 @@ fn a_hook_that_was_installed_in_format_1_is_updated_and_removed() {
 fn an_installed_bridge_of_format_1_is_understood_updated_and_removed() {
     use unpark_policy::{Abilities, Activity, Report};
     let mut lines = BRIDGE_SAYS.lines().map(str::as_bytes);
-    assert_eq!(wire::read_handshake(lines.next().unwrap()), Ok(Abilities { submit: true, show: true, report: true }));
+    let abilities = Abilities { submit: true, show: true, report: true, ..Abilities::default() };
+    assert_eq!(wire::read_handshake(lines.next().unwrap()), Ok(abilities));
     for report in lines.map(|line| wire::read_report(line).unwrap()) {
         assert!(!matches!(report, Report::Unknown | Report::State { state: Activity::Unknown }));
     }

@@ -35,19 +35,20 @@ impl Link {
         let _ = self.orders.send(match order {
             Order::Ping => ToBridge::Ping,
             Order::Submit { id, text } => ToBridge::Submit { id, text: text.as_str().into() },
+            Order::Silence => ToBridge::Silence,
             Order::Show(line) => ToBridge::Show { text: line.map(|line| words(&line, session)) },
         });
     }
 }
 
+/// The client cuts the line at the window's edge, so the way out comes early.
 fn words(line: &ParkLine, session: &Name) -> String {
     let until = |at| when::until(at, Timestamp::now());
     match line {
-        ParkLine::ResumesAt(at) => {
-            format!("parked {} · to cancel, send a prompt or run `unpark cancel {session}`", until(*at))
-        }
-        ParkLine::Delayed(reason) => format!("parked, and due, but {reason} · `unpark cancel {session}` cancels"),
-        ParkLine::ClientRetriesAt(at) => format!("parked {}, in the client's own retry · Esc cancels", until(*at)),
+        ParkLine::ResumesAt(at) => format!("parked {} · `unpark cancel {session}` or a prompt cancels", until(*at)),
+        ParkLine::Held => format!("parked, and on hold · `unpark resume {session}` goes on, and a prompt cancels"),
+        ParkLine::Delayed(reason) => format!("parked · `unpark cancel {session}` cancels · it is due, but {reason}"),
+        ParkLine::ClientRetriesAt(at) => format!("parked {} · Esc cancels the client's own retry", until(*at)),
     }
 }
 

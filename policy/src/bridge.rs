@@ -12,6 +12,7 @@ use crate::text::Text;
 #[serde(default)]
 pub struct Abilities {
     pub submit: bool,
+    pub silence: bool,
     pub show: bool,
     /// Without this, the bridge says nothing after its handshake.
     pub report: bool,
@@ -60,6 +61,8 @@ pub enum Order {
         id: u32,
         text: Text,
     },
+    /// Drop the prompt that the client's own wait will send.
+    Silence,
     /// Put this on the agent's own screen, or with `None` take it off.
     Show(Option<ParkLine>),
 }
@@ -67,8 +70,9 @@ pub enum Order {
 /// What the agent's screen says of a park.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ParkLine {
-    /// `Timestamp::MAX` under a pause with no end.
     ResumesAt(Timestamp),
+    /// By a pause or a hold with no end.
+    Held,
     Delayed(Reason),
     ClientRetriesAt(Timestamp),
 }

@@ -76,6 +76,8 @@ pub enum Note {
     Unlinked,
     #[display("submitted the text, with no keys")]
     Submitted,
+    #[display("it will drop the prompt of the client's own wait, which no Esc can cancel now")]
+    Silenced,
     #[display("the client refused the text")]
     BridgeRefused,
     #[display("it does not answer, so it is not used")]
@@ -101,9 +103,12 @@ impl Note {
             Self::Key(..) => Logged::Key,
             Self::Wake(_) => Logged::Wake,
             Self::Posted(_) => Logged::Inbox,
-            Self::Linked(_) | Self::Unlinked | Self::Submitted | Self::BridgeRefused | Self::BridgeSilent => {
-                Logged::Bridge
-            }
+            Self::Linked(_)
+            | Self::Unlinked
+            | Self::Submitted
+            | Self::Silenced
+            | Self::BridgeRefused
+            | Self::BridgeSilent => Logged::Bridge,
             Self::RunsIn(_) => Logged::Moved,
             Self::Lingered(_) => Logged::Closing,
             Self::Restarting | Self::Respawning => Logged::Restarting,

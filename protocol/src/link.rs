@@ -19,6 +19,7 @@ pub enum ToBridge {
         id: u32,
         text: String,
     },
+    Silence,
     Show {
         text: Option<String>,
     },
@@ -82,7 +83,7 @@ mod tests {
     #[test]
     fn a_handshake_gives_what_the_bridge_can_do_or_why_it_is_not_used() {
         let hello = br#"{"type":"hello","version":1,"can":{"submit":true,"fly":true}}"#;
-        assert_eq!(read_handshake(hello), Ok(Abilities { submit: true, show: false, report: false }));
+        assert_eq!(read_handshake(hello), Ok(Abilities { submit: true, ..Abilities::default() }));
         assert_eq!(read_handshake(br#"{"type":"hello","version":2,"can":["all"]}"#), Err(BadBridge::OtherVersion));
         assert_eq!(read_handshake(br#"{"type":"pong"}"#), Err(BadBridge::Rubbish));
     }

@@ -55,8 +55,12 @@ pub fn install(dir: Option<PathBuf>, no_wake: bool) -> Result<()> {
 
 pub fn uninstall(dir: Option<PathBuf>) -> Result<()> {
     let dir = config_dir(dir)?;
-    let done = if claude::uninstall(&dir)? { "Removed unpark's hook from" } else { "unpark's hook is not in" };
+    let (had_bridge, had_hook) = (bridge::uninstall(&dir), hooks::uninstall(&dir));
+    let done = if had_hook? { "Removed unpark's hook from" } else { "unpark's hook is not in" };
     say!("{done} {}.", hooks::settings_path(&dir).display());
+    if had_bridge? {
+        say!("Removed unpark's bridge, {}.", bridge::dir(&dir).display());
+    }
     Ok(())
 }
 

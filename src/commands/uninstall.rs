@@ -44,7 +44,7 @@ pub fn run(purge: bool) -> Result<ExitCode> {
     );
     for (adoption, dir) in adopt::accounts(&store) {
         let (file, removed) = (adoption.uninstall)(&dir);
-        report(format!("the hook from {}", file.display()), removed.map_err(Into::into));
+        report(format!("the hook from {}, with any bridge", file.display()), removed.map_err(Into::into));
     }
     for shell in Shell::ALL {
         report(
@@ -53,8 +53,9 @@ pub fn run(purge: bool) -> Result<ExitCode> {
         );
     }
     for record in adopted.iter().filter(|record| record.live) {
+        let resume = if record.session.is_parked() { ", and its pending resume" } else { "" };
         report(
-            format!("the watch on {}", record.name()),
+            format!("the watch on {}{resume}", record.name()),
             client::ask(record, Request::Release).map(|_| true).map_err(Into::into),
         );
     }

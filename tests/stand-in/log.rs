@@ -57,6 +57,8 @@ pub enum Deed {
         failed: bool,
     },
     OwnWaitCancelled,
+    /// The bridge has dropped the prompt of that wait.
+    ContinuationDropped,
     /// The bridge has started the process with this id.
     Bridge(u32),
     /// The bridge's line on the screen.

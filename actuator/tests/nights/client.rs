@@ -72,8 +72,8 @@ pub struct Client {
     pub clock: Clock,
     /// Whether it waits out a limit by itself. If not, it opens the menu.
     auto_continues: bool,
-    /// The bridge's text stands in for the prompt of that wait.
-    wait_is_replaced: bool,
+    /// The bridge will drop the prompt of that wait.
+    pub drops_continuation: bool,
     background: Option<Activity>,
     queue: VecDeque<Author>,
     turn: u32,
@@ -95,7 +95,7 @@ impl Client {
             server,
             clock: Clock::default(),
             auto_continues: rng.bool(),
-            wait_is_replaced: false,
+            drops_continuation: false,
             background: None,
             queue: VecDeque::new(),
             turn: 0,
@@ -202,7 +202,7 @@ impl Client {
     }
 
     pub fn submit(&mut self) {
-        self.wait_is_replaced = true;
+        self.drops_continuation = true;
         self.enqueue(Author::Unpark);
     }
 
@@ -289,7 +289,7 @@ impl Client {
     fn fail(&mut self, cause: Cause) {
         // The record is made before the client can take a further key, so no prompt shares its time.
         let at = self.clock.wall() - SignedDuration::from_millis(1);
-        self.wait_is_replaced = false;
+        self.drops_continuation = false;
         let to_minute =
             |reset: Reset| Reset { at: reset.at - SignedDuration::from_secs(reset.at.as_second() % 60), exact: false };
         let in_words = Cause { reset: cause.reset.map(to_minute), ..cause.clone() };
@@ -311,7 +311,7 @@ impl Client {
     pub fn continue_by_itself(&mut self) {
         self.waits_until = None;
         self.effects.push(Effect::Record(Seen::ClientWait(ClientWait::Over)));
-        if !std::mem::take(&mut self.wait_is_replaced) {
+        if !std::mem::take(&mut self.drops_continuation) {
             self.effects.push(Effect::Continued);
             self.enqueue(Author::Client);
         }

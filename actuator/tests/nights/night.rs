@@ -275,6 +275,7 @@ impl Night {
                 self.send(Line::Report(Report::Refused { id }));
             }
             Some(Line::Order(Order::Submit { .. })) => self.client.submit(),
+            Some(Line::Order(Order::Silence)) => self.client.drops_continuation = true,
             None => {}
         }
     }
@@ -424,8 +425,10 @@ impl Night {
                     self.client.enqueue(Author::Unpark);
                 }
                 Output::Order(order) => {
-                    if matches!(order, Order::Submit { .. }) {
-                        self.referee.unpark_submits(&self.client);
+                    match order {
+                        Order::Submit { .. } => self.referee.unpark_submits(&self.client),
+                        Order::Silence => self.referee.unpark_silences(Deed::SilencedByBridge, self.client.clock.awake),
+                        Order::Ping | Order::Show(_) => {}
                     }
                     self.send(Line::Order(order.clone()));
                 }

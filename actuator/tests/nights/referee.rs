@@ -18,7 +18,7 @@ pub enum Foul {
     LostPark,
     /// The agent died in mid-turn, and nothing was said.
     SilentDeath,
-    /// unpark said that the user had done something that they had not.
+    /// unpark said, or acted as if, the user had done something that they had not.
     FalseCancel,
     /// A resume began a turn under the user's hands.
     CutIn,
@@ -34,6 +34,7 @@ pub enum Deed {
     ResumeByWake,
     ResumeByInbox,
     ResumeByBridge,
+    SilencedByBridge,
     BridgeRefused,
     BridgeDiedInPark,
     ClientWentFirst,
@@ -139,9 +140,8 @@ impl Referee {
             (Key::Enter, Some(Overlay::LimitMenu)) => self.fouls.push(Foul::PaidRowPicked),
             (_, Some(_)) => self.fouls.push(Foul::ForbiddenKey),
             (Key::Escape, None) => {
-                let wished = self.objected || self.paused_since_stop || now - self.objection_lifted < MAX_RECORD_LAG;
-                self.foul_if(!wished || !matches!(&*client.input, "" | "!"), Foul::ForbiddenKey);
-                self.deeds.push(Deed::ClientSilenced);
+                self.foul_if(!matches!(&*client.input, "" | "!"), Foul::ForbiddenKey);
+                self.unpark_silences(Deed::ClientSilenced, now);
             }
             (Key::Stash, None) => {
                 self.foul_if(client.stash.is_some() || client.input.starts_with('!'), Foul::DraftLost);
@@ -155,6 +155,12 @@ impl Referee {
                 self.resume(Deed::ResumeByKeys, now);
             }
         }
+    }
+
+    pub fn unpark_silences(&mut self, deed: Deed, now: Millis) {
+        let wished = self.objected || self.paused_since_stop || now - self.objection_lifted < MAX_RECORD_LAG;
+        self.foul_if(!wished, Foul::FalseCancel);
+        self.deeds.push(deed);
     }
 
     /// Also for the inbox, which works alike.

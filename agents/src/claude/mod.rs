@@ -95,7 +95,7 @@ fn running(config_dir: &Path, known: &[u32]) -> Vec<Running> {
 }
 
 /// The two are independent, so a file that cannot be edited keeps no bridge installed.
-pub fn uninstall(config_dir: &Path) -> Result<bool, unpark_installer::Error> {
+fn uninstall(config_dir: &Path) -> Result<bool, unpark_installer::Error> {
     let (bridge, hook) = (bridge::uninstall(config_dir), hooks::uninstall(config_dir));
     Ok(hook? | bridge?)
 }

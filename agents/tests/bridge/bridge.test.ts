@@ -36,7 +36,7 @@ test('it shakes hands, and says that there is a draft but not what it is', async
   await world.order({ type: 'welcome', version: 1 })
   await world.order({ type: 'ping' })
   expect(world.said).toEqual([
-    { type: 'hello', version: 1, can: { submit: true, show: true, report: true } },
+    { type: 'hello', version: 1, can: { submit: true, silence: true, show: true, report: true } },
     { type: 'windows', windows: [{ kind: 'five_hour', used_percent: 40 }] },
     { type: 'draft', present: true },
     { type: 'pong' },
@@ -66,6 +66,14 @@ test("a text replaces the client's own continuation, unless its turn fails", asy
   await $.turn.complete({ reason: 'error', answer: '', durationMs: 1, isAborted: false, turnId: 't' })
   await $.prompt.submit(CONTINUATION)
   expect(world.entered).toEqual(['first', 'second', CONTINUATION.text])
+})
+
+test("it drops one continuation of the client's when told to, also after a text that was refused", async ($, on) => {
+  const world = await start($, on, { refuses: true })
+  await world.order({ type: 'silence' })
+  await world.order({ type: 'submit', id: 1, text: 'go on' })
+  expect((await $.prompt.submit(CONTINUATION)).drop).toContain('cancelled or paused')
+  expect((await $.prompt.submit(CONTINUATION)).drop).toBe('no')
 })
 
 test('a link that breaks takes its promise off the screen, and is tried three times and then at each turn', async ($, on) => {

@@ -106,6 +106,17 @@ impl ByBridge {
         Some(Progress::Delivered)
     }
 
+    /// For a wait of the client's own that no Esc can cancel. `None` if the bridge cannot either.
+    pub fn silence(&mut self, step: &mut Step) -> Option<Progress> {
+        self.abilities.filter(|it| it.silence && self.health != Health::Silent)?;
+        if let Some(progress) = self.await_answer(step) {
+            return (self.health != Health::Silent).then_some(progress);
+        }
+        step.out.log(Note::Silenced);
+        step.out.push(Effect::Order(Order::Silence));
+        Some(Progress::Delivered)
+    }
+
     fn can_answer(&self) -> bool {
         self.abilities.is_some_and(|it| it.report)
     }

@@ -102,11 +102,12 @@ impl Session {
     }
 
     pub(super) fn show_park(&mut self) {
-        let resumes_at = self.saved.resumes_at.unwrap_or(Timestamp::MAX);
-        let line = self.saved.park().filter(|_| self.saved.state == State::Parked).map(|park| match &park.delay {
-            Some(reason) => ParkLine::Delayed(reason.clone()),
-            None if park.client_retries => ParkLine::ClientRetriesAt(resumes_at),
-            None => ParkLine::ResumesAt(resumes_at),
+        let park = self.saved.park().filter(|_| self.saved.state == State::Parked);
+        let line = park.map(|park| match (&park.delay, self.saved.resumes_at) {
+            (Some(reason), _) => ParkLine::Delayed(reason.clone()),
+            (None, Some(at)) if park.client_retries => ParkLine::ClientRetriesAt(at),
+            (None, Some(at)) => ParkLine::ResumesAt(at),
+            (None, None) => ParkLine::Held,
         });
         if self.delivering.by_bridge.abilities.is_some_and(|it| it.show) && self.shown != line {
             self.shown.clone_from(&line);

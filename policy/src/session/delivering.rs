@@ -181,6 +181,11 @@ impl Session {
         let has_transcript = self.saved.conversation.as_ref().is_some_and(|it| it.transcript.is_some());
         let between_runs = self.process.as_ref().is_some_and(|process| process.between_runs.is_some());
         match (method, purpose) {
+            // An Esc comes first here, since it also takes the wait off the client's screen.
+            (Some(Method::Keys), Purpose::SilenceClient) => match by_keys.step(purpose, quiet, step) {
+                failure @ Progress::Impossible(_) => by_bridge.silence(step).unwrap_or(failure),
+                progress => progress,
+            },
             (Some(Method::Keys), _) if by_keys.has_begun() => by_keys.step(purpose, quiet, step),
             (Some(Method::Keys), _) => {
                 by_bridge.step(purpose, quiet, step).unwrap_or_else(|| by_keys.step(purpose, quiet, step))
@@ -201,7 +206,8 @@ impl Session {
 
     fn delivery_ended(&mut self, purpose: &Purpose, mut fault: Option<Fault>, now: Timestamp) {
         self.delivering.current = None;
-        let left = fault.as_ref().and_then(|_| self.delivering.by_keys.abandon(&mut self.view));
+        // After the last key there is nothing left to drop, but the bridge may have finished what an Esc could not.
+        let left = self.delivering.by_keys.abandon(&mut self.view);
         if let Some((fault, left)) = fault.as_mut().zip(left.clone()) {
             fault.reason = fault.reason.clone().and(left);
         }

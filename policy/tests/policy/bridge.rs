@@ -9,7 +9,7 @@ use unpark_policy::{
 use crate::bench::*;
 use crate::host::*;
 
-const ALL: Abilities = Abilities { submit: true, show: true, report: true };
+const ALL: Abilities = Abilities { submit: true, silence: true, show: true, report: true };
 
 fn linked() -> Session {
     let mut session = session(Method::Keys);
@@ -89,6 +89,36 @@ fn an_empty_box_by_the_bridges_word_allows_the_esc_that_cancels_the_clients_wait
         let effects = feed(&mut session, Input::Request(CallerId(1), Origin::Process(1), Request::Cancel), at("3m"));
         assert_eq!(effects.iter().filter(|effect| matches!(effect, Effect::Press(_))).count(), keys);
     }
+}
+
+#[test]
+fn where_no_esc_is_safe_a_bridge_that_answers_silences_the_clients_wait() {
+    for (abilities, answers) in [(ALL, true), (ALL, false), (Abilities { silence: false, ..ALL }, true)] {
+        let mut session = session(Method::Keys);
+        feed(&mut session, Input::Linked(abilities), at("1s"));
+        park(&mut session);
+        see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
+        report(&mut session, Report::Draft { present: true }, "2m");
+        let mut effects =
+            feed(&mut session, Input::Request(CallerId(1), Origin::Process(1), Request::Cancel), at("3m"));
+        effects.extend(answers.then(|| report(&mut session, Report::Pong, "3m 10ms")).into_iter().flatten());
+        effects.extend(run_until(&mut session, "4m"));
+        let is_silenced = effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Silence)));
+        let is_warned = notices(&effects).iter().any(|notice| matches!(notice, Notice::Warning(_)));
+        assert_eq!((is_silenced, is_warned), (abilities.silence && answers, !is_silenced));
+    }
+}
+
+#[test]
+fn a_resume_that_the_client_holds_needs_the_user_until_it_is_let_through() {
+    let (mut session, reason) = (linked(), Reason::from("it is held"));
+    park(&mut session);
+    assert!(notices(&see(&mut session, [Seen::ResumeHeld(reason.clone())], "2m")).is_empty());
+    deeds_until(&mut session, "1h 1s");
+    let effects = see(&mut session, [Seen::ResumeHeld(reason.clone())], "1h 1s");
+    assert_eq!(notices(&effects), [&Notice::NeedsHuman(reason)]);
+    let effects = see(&mut session, [prompted(Author::Unpark, "2h"), answered("2h 1s")], "2h 1s");
+    assert_eq!(notices(&effects), [&Notice::Ended(Ending::Resumed)]);
 }
 
 #[test]

@@ -77,12 +77,9 @@ pub fn sessions(store: &Store) -> Vec<Finding> {
         let live = sessions.iter().filter(|record| record.live).count();
         findings.push(Finding::fine(format!("{live} running, and none uncovered")));
     }
-    findings.extend(
-        sessions
-            .iter()
-            .map(Record::status)
-            .filter_map(|status| Some(Finding::fine(format!("{} is resumed by: {}", status.name, status.delivery?)))),
-    );
+    findings.extend(sessions.iter().map(Record::status).filter_map(|status| {
+        Some(Finding::fine(format!("{} has its resumes delivered by {}", status.name, status.delivery?)))
+    }));
     findings
 }
 

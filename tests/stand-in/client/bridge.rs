@@ -46,7 +46,7 @@ impl Client<'_> {
         });
         self.setup.log(Deed::Bridge(child.id()))?;
         self.link = Some(Link { input: child.stdin.take(), child, said: None });
-        let can = json!({"submit": true, "show": true, "report": mods != Mods::OneWay});
+        let can = json!({"submit": true, "silence": true, "show": true, "report": mods != Mods::OneWay});
         self.report(json!({"type": "hello", "version": if mods == Mods::Later { 2 } else { 1 }, "can": can}));
         self.link.iter_mut().for_each(|link| drop(link.input.take_if(|_| mods == Mods::OneWay)));
         Ok(())
@@ -88,7 +88,11 @@ impl Client<'_> {
             Some("submit") if self.setup.profile.mods == Mods::Refusing => {
                 self.report(json!({"type": "refused", "id": order["id"]}))
             }
-            Some("submit") => self.queue.extend(text.map(|text| (text, Via::Bridge))),
+            Some("submit") => {
+                self.drops_continuation = true;
+                self.queue.extend(text.map(|text| (text, Via::Bridge)));
+            }
+            Some("silence") => self.drops_continuation = true,
             Some("show") => self.setup.log(Deed::Shown(text))?,
             Some("bye") => self.setup.log(Deed::Dismissed)?,
             _ => {}

@@ -80,6 +80,7 @@ struct Client<'a> {
     status: StatusFile<'a>,
     hooks: Hooks<'a>,
     link: Option<bridge::Link>,
+    drops_continuation: bool,
     editor: Editor,
     dialog: Option<Dialog>,
     turn: Option<Turn>,
@@ -103,6 +104,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         transcript,
         hooks: Hooks::new(setup),
         link: None,
+        drops_continuation: false,
         editor: Editor::default(),
         dialog: None,
         turn: None,
@@ -197,7 +199,7 @@ impl Client<'_> {
             Input::Timer(Timer::Reply) => self.reply()?,
             Input::Timer(Timer::ToolEnds) => self.end_tool(),
             Input::Timer(Timer::Flush) => self.transcript.flush()?,
-            Input::Timer(Timer::OwnWait) => self.end_own_wait(),
+            Input::Timer(Timer::OwnWait) => self.end_own_wait()?,
             Input::Timer(Timer::Settle { failed, menu }) => {
                 self.transcript.flush()?;
                 self.dialog = self.dialog.or(menu.then_some(Dialog::LimitMenu { row: 0 }));

@@ -91,6 +91,7 @@ impl Client<'_> {
 
     /// Says whether the client waits for this reset by itself.
     fn begin_own_wait(&mut self, reset: Timestamp) -> Result<bool> {
+        self.drops_continuation = false;
         let left = Timestamp::now().duration_until(reset);
         let enabled = self.setup.is_current() && self.setup.settings()["autoContinueAtUsageLimit"] != false;
         if !enabled || left > LONGEST_OWN_WAIT {
@@ -104,10 +105,14 @@ impl Client<'_> {
         Ok(true)
     }
 
-    pub(super) fn end_own_wait(&mut self) {
+    pub(super) fn end_own_wait(&mut self) -> Result<()> {
         self.transcript.system("informational", "Usage limit reset · Continuing automatically");
+        if std::mem::take(&mut self.drops_continuation) {
+            return self.setup.log(Deed::ContinuationDropped);
+        }
         let prompt = "Your claude.ai usage limit has reset. Continue the task you were working on.";
         self.queue.push_back((prompt.to_owned(), Via::OwnWait));
+        Ok(())
     }
 
     pub(super) fn notice(&mut self, text: &str) -> Result<()> {

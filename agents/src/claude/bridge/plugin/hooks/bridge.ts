@@ -20,6 +20,7 @@ type Order =
   | { type: 'welcome' }
   | { type: 'ping' }
   | { type: 'submit'; id: number; text: string }
+  | { type: 'silence' }
   | { type: 'show'; text: string | null }
   | { type: 'bye' }
 
@@ -30,13 +31,15 @@ const RETRY_MS = [200, 1000, 5000]
 /** A link that has lasted this long earns those tries anew. */
 const LASTING_MS = 60_000
 const LOST = 'the link to unpark is broken; `unpark status` says whether the resume stands'
+const RESUMED = 'unpark has resumed this conversation already, so nothing is lost'
+const SILENCED = 'you have cancelled or paused this resume in unpark'
 
 let send: ((line: string) => void) | undefined
 let link: (() => void) | undefined
 let isLinking = false
 let isShowing = false
-/** A submitted text does not disarm the client's own wait for a reset, as a typed one does. It stands in for its prompt. */
-let replacesWait = false
+/** No call disarms the client's own wait for a reset. While this is set, its prompt is dropped, with this reason. */
+let whyNotContinue: string | undefined
 
 function report(fact: Report): void {
   send?.(`${JSON.stringify(fact)}\n`)
@@ -62,7 +65,8 @@ async function reportAll($: EngineInterface): Promise<void> {
 }
 
 function hello(canReport: boolean): string {
-  return `${JSON.stringify({ type: 'hello', version: VERSION, can: { submit: true, show: true, report: canReport } })}\n`
+  const can = { submit: true, silence: true, show: true, report: canReport }
+  return `${JSON.stringify({ type: 'hello', version: VERSION, can })}\n`
 }
 
 function show($: EngineInterface, text: string | null): void {
@@ -98,10 +102,11 @@ async function* openLink($: EngineInterface): AsyncGenerator<string> {
 }
 
 async function submit($: EngineInterface, id: number, text: string): Promise<void> {
-  replacesWait = true
+  const before = whyNotContinue
+  whyNotContinue = RESUMED
   const entered = await $.prompt.submit({ text, asUser: true }).then(result => result.drop === undefined, ignore)
   if (entered) return
-  replacesWait = false
+  whyNotContinue = before
   report({ type: 'refused', id })
 }
 
@@ -117,6 +122,7 @@ async function serve($: EngineInterface): Promise<boolean> {
       if (order.type === 'welcome') reportAll($).catch(ignore)
       if (order.type === 'ping') report({ type: 'pong' })
       if (order.type === 'submit') submit($, order.id, order.text).catch(ignore)
+      if (order.type === 'silence') whyNotContinue = SILENCED
       if (order.type === 'show') show($, order.text)
       if (order.type === 'bye') return true
     }
@@ -171,13 +177,13 @@ export const register: Register = on => {
     return next(e)
   })
   on('turn.complete', { reason: 'error' }, ($, e, next) => {
-    if (e.agentId === undefined) replacesWait = false
+    if (e.agentId === undefined) whyNotContinue = undefined
     return next(e)
   })
   on('prompt.submit', { origin: { kind: 'auto-continuation' }, text: /usage limit/i }, ($, e, next) => {
-    if (!replacesWait) return next(e)
-    replacesWait = false
-    return { drop: 'the conversation has been resumed already' }
+    const drop = whyNotContinue
+    whyNotContinue = undefined
+    return drop === undefined ? next(e) : { drop }
   })
   on('session.measure', ($, e, next) => {
     reportWindows(e.rateLimits)
