@@ -12,6 +12,7 @@ use crate::measure::{PATIENCE, Samples, Window, scratch};
 
 /// The client gives no sign of when it takes keys, or has finished what follows a turn.
 const SETTLE: Duration = Duration::from_millis(1500);
+const EMPTY_MOD: &str = "export const register = on => { on('turn.start', ($, e, next) => next(e)) }";
 const BOXES: [(&str, &str); 7] = [
     ("empty", ""),
     ("a draft", "half a thought"),
@@ -86,13 +87,13 @@ pub fn account() -> Result<()> {
     Ok(())
 }
 
-/// A plain client, and one with the installed bridge, in turns.
+/// A plain client, one with a mod that does nothing, and one with the installed bridge, in turns.
 pub fn bridge() -> Result<()> {
-    let Some((without, with)) = Home::new("{}")?.zip(Home::new("{}")?) else { return Ok(()) };
-    with.scratch.unpark(&["install-hook"])?;
-    let homes = [without, with];
-    let [mut boxes, mut starts, mut steps, mut echoes] = [(); 4].map(|()| [Samples::default(), Samples::default()]);
-    for round in 0..=30 {
+    let Some(homes) = (0..3).map(|_| Home::new("{}")).collect::<Result<Option<Vec<_>>>>()? else { return Ok(()) };
+    homes[1..].iter().try_for_each(|home| home.scratch.unpark(&["install-hook"]).map(drop))?;
+    homes[1].scratch.write("home/.claude/skills/unpark/hooks/bridge.ts", EMPTY_MOD)?;
+    let [mut boxes, mut starts, mut steps, mut echoes]: [[Samples; 3]; 4] = Default::default();
+    for round in 0..=60 {
         for (side, home) in homes.iter().enumerate() {
             let (began, window) = (Timestamp::now(), home.open(&["hello"])?);
             let drawn = until("the box", PATIENCE, || window.text().contains('❯').then(Timestamp::now))?;
@@ -126,8 +127,9 @@ pub fn bridge() -> Result<()> {
         ("Enter to answer", steps),
         ("key echo", echoes),
     ];
-    for (name, [without, with]) in figures {
-        println!("{name:22} {:+.1} ms: without, {without}; with, {with}", with.median() - without.median());
+    for (name, [plain, empty, bridge]) in figures {
+        let [empty, bridge] = [empty, bridge].map(|it| it.median() - plain.median());
+        println!("{name:22} {plain}; an empty mod {empty:+.1} ms; the bridge {bridge:+.1} ms");
     }
     Ok(())
 }
