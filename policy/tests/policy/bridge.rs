@@ -21,6 +21,10 @@ fn report(session: &mut Session, report: Report, time: &str) -> Vec<Effect> {
     feed(session, Input::Reported(report), at(time))
 }
 
+fn cancel(session: &mut Session, time: &str) -> Vec<Effect> {
+    feed(session, Input::Request(CallerId(1), Origin::Process(1), Request::Cancel), at(time))
+}
+
 fn state(state: Activity) -> Report {
     Report::State { state }
 }
@@ -86,7 +90,7 @@ fn an_empty_box_by_the_bridges_word_allows_the_esc_that_cancels_the_clients_wait
         see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
         feed(&mut session, Input::Typed(vec![Keypress::Text('a'), Keypress::Other], at("2m")), at("2m"));
         report(&mut session, Report::Draft { present }, "2m");
-        let effects = feed(&mut session, Input::Request(CallerId(1), Origin::Process(1), Request::Cancel), at("3m"));
+        let effects = cancel(&mut session, "3m");
         assert_eq!(effects.iter().filter(|effect| matches!(effect, Effect::Press(_))).count(), keys);
     }
 }
@@ -99,8 +103,7 @@ fn where_no_esc_is_safe_a_bridge_that_answers_silences_the_clients_wait() {
         park(&mut session);
         see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
         report(&mut session, Report::Draft { present: true }, "2m");
-        let mut effects =
-            feed(&mut session, Input::Request(CallerId(1), Origin::Process(1), Request::Cancel), at("3m"));
+        let mut effects = cancel(&mut session, "3m");
         effects.extend(answers.then(|| report(&mut session, Report::Pong, "3m 10ms")).into_iter().flatten());
         effects.extend(run_until(&mut session, "4m"));
         let is_silenced = effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Silence)));
@@ -229,6 +232,19 @@ fn unparks_own_paste_is_not_taken_for_typing() {
     assert_eq!(deeds_until(&mut session, "1h 1s 500ms"), [("paste", at("1h 1s 500ms"))]);
     report(&mut session, Report::Typing, "1h 1s 510ms");
     assert!(matches!(deeds_until(&mut session, "1h 2s")[..], [("Enter", _)]));
+}
+
+#[test]
+fn a_box_that_unpark_has_just_pasted_into_gets_no_esc() {
+    let mut session = linked();
+    park(&mut session);
+    see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
+    report(&mut session, Report::Draft { present: false }, "1m");
+    deeds_until(&mut session, "1h 500ms");
+    report(&mut session, Report::Refused { id: 1 }, "1h 510ms");
+    assert_eq!(deeds_until(&mut session, "1h 1s 500ms"), [("paste", at("1h 1s 500ms"))]);
+    let effects = cancel(&mut session, "1h 1s 501ms");
+    assert!(!effects.iter().any(|effect| matches!(effect, Effect::Press(_))), "{effects:?}");
 }
 
 #[test]
