@@ -105,6 +105,8 @@ pub enum Event {
     Typed,
     ResumeNow,
     Cancel,
+    /// The bridge will drop the prompt of the client's own wait, and no Esc was sent.
+    SilencedByBridge,
     /// This session's place among those that wait for the same reset.
     Slot(u32),
     Delivery(Outcome),

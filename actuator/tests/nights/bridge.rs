@@ -14,6 +14,13 @@ pub enum Line {
     Order(Order),
 }
 
+/// Why the module, which outlives its link, drops a continuation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dropped {
+    Resumed,
+    Silenced,
+}
+
 #[derive(Debug, Default)]
 pub struct Bridge {
     /// `None` for a client with no mods.

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{Activity, Author, Cause, ClientWait, Event, Kind, RESUME_PREFIX, Reset, Seen, Stop};
 
+use crate::bridge::Dropped;
 use crate::world::{Clock, Millis, SECOND, Server};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,8 +73,8 @@ pub struct Client {
     pub clock: Clock,
     /// Whether it waits out a limit by itself. If not, it opens the menu.
     auto_continues: bool,
-    /// The bridge will drop the prompt of that wait.
-    pub drops_continuation: bool,
+    /// Why the bridge will drop the prompt of that wait.
+    pub why_not_continue: Option<Dropped>,
     background: Option<Activity>,
     queue: VecDeque<Author>,
     turn: u32,
@@ -95,7 +96,7 @@ impl Client {
             server,
             clock: Clock::default(),
             auto_continues: rng.bool(),
-            drops_continuation: false,
+            why_not_continue: None,
             background: None,
             queue: VecDeque::new(),
             turn: 0,
@@ -186,7 +187,7 @@ impl Client {
             command if command.starts_with('!') => self.effects.push(Effect::Record(Seen::Record)),
             prompt => {
                 let by = if prompt.starts_with(RESUME_PREFIX) { Author::Unpark } else { Author::User };
-                self.waits_until = None;
+                (self.waits_until, self.why_not_continue) = (None, None);
                 if self.in_turn && by == Author::User {
                     self.effects.push(Effect::Record(Seen::Queued { at: self.clock.wall() }));
                 }
@@ -202,7 +203,7 @@ impl Client {
     }
 
     pub fn submit(&mut self) {
-        self.drops_continuation = true;
+        self.why_not_continue = Some(Dropped::Resumed);
         self.enqueue(Author::Unpark);
     }
 
@@ -289,7 +290,7 @@ impl Client {
     fn fail(&mut self, cause: Cause) {
         // The record is made before the client can take a further key, so no prompt shares its time.
         let at = self.clock.wall() - SignedDuration::from_millis(1);
-        self.drops_continuation = false;
+        self.why_not_continue.take_if(|why| *why == Dropped::Resumed);
         let to_minute =
             |reset: Reset| Reset { at: reset.at - SignedDuration::from_secs(reset.at.as_second() % 60), exact: false };
         let in_words = Cause { reset: cause.reset.map(to_minute), ..cause.clone() };
@@ -311,7 +312,7 @@ impl Client {
     pub fn continue_by_itself(&mut self) {
         self.waits_until = None;
         self.effects.push(Effect::Record(Seen::ClientWait(ClientWait::Over)));
-        if !std::mem::take(&mut self.drops_continuation) {
+        if self.why_not_continue.take().is_none() {
             self.effects.push(Effect::Continued);
             self.enqueue(Author::Client);
         }

@@ -9,7 +9,7 @@ use unpark_policy::{
     Seen, State, Stop,
 };
 
-use crate::bridge::{Bridge, Line};
+use crate::bridge::{Bridge, Dropped, Line};
 use crate::client::{Client, Effect, Key, Overlay, Timer};
 use crate::host::{Host, Output, Sabotage};
 use crate::referee::{Deed, Foul, Referee, decode};
@@ -275,7 +275,7 @@ impl Night {
                 self.send(Line::Report(Report::Refused { id }));
             }
             Some(Line::Order(Order::Submit { .. })) => self.client.submit(),
-            Some(Line::Order(Order::Silence)) => self.client.drops_continuation = true,
+            Some(Line::Order(Order::Silence)) => self.client.why_not_continue = Some(Dropped::Silenced),
             None => {}
         }
     }

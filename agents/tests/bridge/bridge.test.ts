@@ -76,6 +76,17 @@ test("it drops one continuation of the client's when told to, also after a text 
   expect((await $.prompt.submit(CONTINUATION)).drop).toBe('no')
 })
 
+test("that order outlasts a turn that fails, and ends at the user's prompt", async ($, on) => {
+  const world = await start($, on)
+  await world.order({ type: 'silence' })
+  await $.turn.complete({ reason: 'error', answer: '', durationMs: 1, isAborted: false, turnId: 't' })
+  await $.prompt.submit(CONTINUATION)
+  await world.order({ type: 'silence' })
+  await $.prompt.submit({ text: 'mine', origin: { kind: 'composer' }, wait: false })
+  await $.prompt.submit(CONTINUATION)
+  expect(world.entered).toEqual(['mine', CONTINUATION.text])
+})
+
 test('a link that breaks takes its promise off the screen, and is tried three times and then at each turn', async ($, on) => {
   const world = await start($, on)
   await world.order({ type: 'show', text: 'parked' })

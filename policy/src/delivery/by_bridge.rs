@@ -108,7 +108,7 @@ impl ByBridge {
 
     /// For a wait of the client's own that no Esc can cancel. `None` if the bridge cannot either.
     pub fn silence(&mut self, step: &mut Step) -> Option<Progress> {
-        self.abilities.filter(|it| it.silence && self.health != Health::Silent)?;
+        self.abilities.filter(|it| it.silence && self.health != Health::Silent && step.access != Access::Away)?;
         if let Some(progress) = self.await_answer(step) {
             return (self.health != Health::Silent).then_some(progress);
         }

@@ -119,6 +119,7 @@ impl Parking {
             sent: 0,
             urgent: false,
             client_retries: false,
+            silenced_by_bridge: false,
             stop,
             phase,
         });
@@ -178,7 +179,7 @@ impl Parking {
     pub(super) fn client_wait_cancelled(&mut self, at: Timestamp, now: Timestamp) {
         let is_new = self.follows_stop(at, now) && !precedes(at, self.cancelled, now);
         let is_from_before_a_restart = self.cancelled.is_some() && at > after(now, READING_TIME);
-        if self.is(|park| park.client_silenced) {
+        if self.is(|park| park.client_silenced && !park.silenced_by_bridge) {
             self.own_escape = Some(at);
         } else if is_new && self.own_escape != Some(at) && !is_from_before_a_restart {
             self.cancel(Ending::UserEscaped, at);

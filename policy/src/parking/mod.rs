@@ -75,6 +75,7 @@ impl Parking {
                 self.cancel(Ending::Cancelled, now);
                 self.silence_client();
             }
+            Event::SilencedByBridge => self.update(|park| park.silenced_by_bridge = true),
             Event::Slot(slot) => self.update(|park| park.slot = Some(slot)),
             Event::Delivery(outcome) => self.delivery_answered(outcome, now),
             Event::End(ending) => self.end(ending),
@@ -168,7 +169,7 @@ impl Parking {
     }
 
     fn restarted(&mut self, now: Timestamp) {
-        self.update(|park| park.client_retries = false);
+        self.update(|park| (park.client_retries, park.silenced_by_bridge) = (false, false));
         let Some(park) = self.park.as_mut().filter(|park| park.is_pending()) else { return };
         park.phase = Phase::Waiting;
         // The new process may arm a wait of its own, but the old one's Esc is about to be read again.
@@ -195,7 +196,7 @@ impl Parking {
 
     fn silence_client(&mut self) {
         if self.park.is_some() {
-            self.update(|park| park.client_silenced = true);
+            self.update(|park| (park.client_silenced, park.silenced_by_bridge) = (true, false));
             self.actions.push(Action::SilenceClient);
         }
     }

@@ -37,6 +37,9 @@ pub struct Park {
     pub(crate) sent: u32,
     pub(crate) urgent: bool,
     pub(crate) client_silenced: bool,
+    /// That took no Esc, so the wait is still armed, and an Esc that cancels it is the user's.
+    #[serde(default)]
+    pub(crate) silenced_by_bridge: bool,
     /// A marker is announced only once its record has had time to arrive.
     pub(crate) announce_at: Option<Timestamp>,
     pub(crate) again: bool,

@@ -23,6 +23,11 @@ impl Session {
         self.delivering.by_bridge.link(Some(abilities), now);
         (self.shown, self.view.has_draft) = (None, None);
         self.out.log(Note::Linked(abilities));
+        // A module that has been loaded afresh remembers nothing.
+        if abilities.silence && self.saved.park().is_some_and(|park| park.silenced_by_bridge && !park.resume_went_out())
+        {
+            self.out.push(Effect::Order(Order::Silence));
+        }
     }
 
     pub(super) fn unlinked(&mut self, why: Option<Reason>, now: Timestamp) {

@@ -206,6 +206,7 @@ impl Session {
 
     fn delivery_ended(&mut self, purpose: &Purpose, mut fault: Option<Fault>, now: Timestamp) {
         self.delivering.current = None;
+        let took_no_esc = !self.delivering.by_keys.has_begun() && self.view.client_waits;
         // After the last key there is nothing left to drop, but the bridge may have finished what an Esc could not.
         let left = self.delivering.by_keys.abandon(&mut self.view);
         if let Some((fault, left)) = fault.as_mut().zip(left.clone()) {
@@ -217,7 +218,12 @@ impl Session {
                 let outcome = fault.map(|fault| Outcome::Impossible(self.log_fault(fault)));
                 self.tell_park(Event::Delivery(outcome.unwrap_or(Outcome::Delivered)), now);
             }
-            Purpose::SilenceClient => self.settle_cancels(fault.map(|fault| fault.reason)),
+            Purpose::SilenceClient => {
+                if fault.is_none() && took_no_esc {
+                    self.tell_park(Event::SilencedByBridge, now);
+                }
+                self.settle_cancels(fault.map(|fault| fault.reason));
+            }
             &Purpose::Prompt(caller, _) => {
                 let last_turn = &mut self.calls.last_turn;
                 last_turn.unconfirmed = last_turn.unconfirmed.and(Some(now)).filter(|_| fault.is_none());

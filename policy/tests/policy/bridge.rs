@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use unpark_policy::{
     Abilities, Activity, Author, CallerId, ClientWait, Conversation, Effect, Ending, Event, Input, Keypress, Method,
-    Notice, Order, Origin, ProcessEffect, Reason, Report, Request, Role, Saved, Seen, Session, State, Way, Window,
+    Notice, Order, Origin, ProcessEffect, Reason, Report, Request, Role, Rules, Saved, Seen, Session, State, Way,
+    Window,
 };
 
 use crate::bench::*;
@@ -40,6 +41,7 @@ fn deeds_until(session: &mut Session, time: &str) -> Vec<(&'static str, Timestam
         deeds.extend(effects.iter().filter_map(|effect| match effect {
             Effect::Press(key) => Some((key.name(), due)),
             Effect::Order(Order::Submit { .. }) => Some(("submit", due)),
+            Effect::Order(Order::Silence) => Some(("silence", due)),
             _ => None,
         }));
     }
@@ -110,6 +112,22 @@ fn where_no_esc_is_safe_a_bridge_that_answers_silences_the_clients_wait() {
         let is_warned = notices(&effects).iter().any(|notice| matches!(notice, Notice::Warning(_)));
         assert_eq!((is_silenced, is_warned), (abilities.silence && answers, !is_silenced));
     }
+}
+
+#[test]
+fn a_silence_by_the_bridge_is_repeated_to_the_next_and_leaves_the_users_esc_its_meaning() {
+    let mut session = linked();
+    park(&mut session);
+    see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
+    report(&mut session, Report::Draft { present: true }, "2m");
+    let rules = Rules { paused_until: Some(Timestamp::MAX), ..session.rules().clone() };
+    feed(&mut session, Input::Rules(rules.into()), at("3m"));
+    assert_eq!(deeds_until(&mut session, "1h 1s"), [("silence", at("1h"))]);
+
+    let effects = feed(&mut session, Input::Linked(ALL), at("1h 5s"));
+    assert!(effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Silence))));
+    let effects = see(&mut session, [Seen::Event(Event::ClientWaitCancelled { at: at("1h 9s") })], "1h 9s");
+    assert_eq!(notices(&effects), [&Notice::Ended(Ending::UserEscaped)]);
 }
 
 #[test]

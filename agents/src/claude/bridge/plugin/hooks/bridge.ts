@@ -106,7 +106,7 @@ async function submit($: EngineInterface, id: number, text: string): Promise<voi
   whyNotContinue = RESUMED
   const entered = await $.prompt.submit({ text, asUser: true }).then(result => result.drop === undefined, ignore)
   if (entered) return
-  whyNotContinue = before
+  if (whyNotContinue === RESUMED) whyNotContinue = before
   report({ type: 'refused', id })
 }
 
@@ -177,7 +177,12 @@ export const register: Register = on => {
     return next(e)
   })
   on('turn.complete', { reason: 'error' }, ($, e, next) => {
-    if (e.agentId === undefined) whyNotContinue = undefined
+    if (e.agentId === undefined && whyNotContinue === RESUMED) whyNotContinue = undefined
+    return next(e)
+  })
+  // A typed prompt does disarm the wait.
+  on('prompt.submit', { origin: { kind: 'composer' } }, ($, e, next) => {
+    whyNotContinue = undefined
     return next(e)
   })
   on('prompt.submit', { origin: { kind: 'auto-continuation' }, text: /usage limit/i }, ($, e, next) => {
