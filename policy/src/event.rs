@@ -116,6 +116,8 @@ pub enum Event {
     Unfollow(Ending),
     /// The process that held the park is gone, and with it any delivery under way.
     Restarted,
+    /// No record can follow a marker any more, and no timer will run.
+    ProcessGone,
     /// The conversation cannot safely go on, for this reason.
     Obstacle(Reason),
     Tick,

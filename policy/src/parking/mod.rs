@@ -80,6 +80,10 @@ impl Parking {
             Event::Delivery(outcome) => self.delivery_answered(outcome, now),
             Event::End(ending) => self.end(ending),
             Event::Restarted => self.restarted(now),
+            // A park that is pending is announced by the process that takes it up.
+            Event::ProcessGone if !self.is(Park::is_pending) => {
+                self.update(|park| park.announce_at = park.announce_at.and(Some(now)));
+            }
             Event::Obstacle(reason) if self.is(Park::is_pending) => self.need_human(reason),
             _ => {}
         }

@@ -198,6 +198,7 @@ impl Session {
         } else if mid_turn {
             self.notices.push(Notice::NeedsHuman(Reason::DiedMidTurn(self.name())));
         }
+        self.tell_park(Event::ProcessGone, now);
         let was_seen = self.saved.attached && !matches!(closing, Some(Closing::Signalled(_)));
         (self.saved.exit, self.saved.attached) = (Some(Exit { at: now, code, quit, mid_turn }), false);
         if (was_seen || quit) && closing != Some(Closing::Lingered) && self.saved.without_process().0 == State::Exited {

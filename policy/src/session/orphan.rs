@@ -42,6 +42,7 @@ impl Session {
         self.view.turn = if self.saved.was_mid_turn() { Turn::Open } else { Turn::Closed };
         self.tell_park(Event::Restarted, now);
         self.see(seen, now);
+        self.tell_park(Event::ProcessGone, now);
         if has_lost_stop {
             self.not_revived(Reason::TranscriptGone.into(), now);
         } else if open_elsewhere && self.saved.is_parked() {

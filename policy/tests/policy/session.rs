@@ -154,3 +154,11 @@ fn a_keypress_costs_no_effect() {
     let effects = feed(&mut session(Method::Keys), Input::Typed(vec![Keypress::Text('a')], at("1s")), at("1s"));
     assert!(effects.is_empty(), "{effects:?}");
 }
+
+#[test]
+fn a_stop_that_needs_the_user_is_told_of_although_the_agent_dies_before_its_record() {
+    let mut session = session(Method::Keys);
+    assert!(notices(&see(&mut session, [Seen::Event(Event::Stopped(marker(incurable(), at("1m"))))], "1m")).is_empty());
+    let effects = feed(&mut session, Input::Exited { code: None, seen: vec![] }, at("1m 100ms"));
+    assert!(matches!(notices(&effects)[..], [Notice::NeedsHuman(_)]), "{effects:?}");
+}
