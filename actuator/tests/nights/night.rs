@@ -285,7 +285,9 @@ impl Night {
         let (since, now) = (self.host.session().saved().history_ends(), self.client.clock.wall());
         let since = if since > now { now - SignedDuration::from_secs(5) } else { since };
         let is_read = |at: Timestamp| at >= since && self.host.sabotage != Some(Sabotage::SkipsHistory);
-        self.last_turn.iter().filter(|(at, _)| is_read(*at)).map(|(_, seen)| seen.clone()).collect()
+        // It goes back from the end, and stops at the first record that is too old.
+        let first = self.last_turn.iter().rposition(|(at, _)| !is_read(*at)).map_or(0, |old| old + 1);
+        self.last_turn[first..].iter().map(|(_, seen)| seen.clone()).collect()
     }
 
     fn rebound(&self) -> Rebound {
