@@ -1,15 +1,18 @@
 //! One night: a seeded plan of happenings, and the lossy, lagging files between the client and unpark.
 
+mod link;
+mod transcript;
+
 use std::collections::{BTreeMap, VecDeque};
 
 use fastrand::Rng;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use unpark_policy::{
-    Access, Activity, Author, Event, Input, Order, OutsideText, ProcessEffect, Rebound, Report, Request, Role, Saved,
-    Seen, State, Stop,
+    Access, Activity, Author, Event, Input, Order, OutsideText, ProcessEffect, Rebound, Request, Role, Saved, Seen,
+    State,
 };
 
-use crate::bridge::{Bridge, Dropped, Line};
+use crate::bridge::{Bridge, Line};
 use crate::client::{Client, Effect, Key, Overlay, Timer};
 use crate::host::{Host, Output, Sabotage};
 use crate::referee::{Deed, Foul, Referee, decode};
@@ -252,44 +255,6 @@ impl Night {
         self.spread_effects();
     }
 
-    fn open_ways_in(&mut self) {
-        self.unread.push(Seen::Inbox(self.has_inbox.then(|| "inbox".into())));
-        let wait = self.rng.i64(100..3 * SECOND);
-        self.plan(wait, Happening::BridgeLinks);
-    }
-
-    fn send(&mut self, line: Line) {
-        self.bridge.in_flight.push_back(line);
-        let lag = self.rng.i64(1..20);
-        self.plan(lag, Happening::Link);
-    }
-
-    fn pass_line_on(&mut self) {
-        let reports = self.bridge.reports();
-        match self.bridge.in_flight.pop_front() {
-            Some(Line::Report(report)) => self.host.feed(Input::Reported(report), self.client.clock.wall()),
-            Some(Line::Order(Order::Ping)) => self.send(Line::Report(Report::Pong)),
-            Some(Line::Order(Order::Show(line))) => self.bridge.shows_park = line.is_some(),
-            Some(Line::Order(Order::Submit { id, .. })) if reports && std::mem::take(&mut self.bridge.refuses) => {
-                self.referee.client_refuses();
-                self.send(Line::Report(Report::Refused { id }));
-            }
-            Some(Line::Order(Order::Submit { .. })) => self.client.submit(),
-            Some(Line::Order(Order::Silence)) => self.client.why_not_continue = Some(Dropped::Silenced),
-            None => {}
-        }
-    }
-
-    /// What a follower that starts now reads of the transcript.
-    fn history(&self) -> Vec<Seen> {
-        let (since, now) = (self.host.session().saved().history_ends(), self.client.clock.wall());
-        let since = if since > now { now - SignedDuration::from_secs(5) } else { since };
-        let is_read = |at: Timestamp| at >= since && self.host.sabotage != Some(Sabotage::SkipsHistory);
-        // It goes back from the end, and stops at the first record that is too old.
-        let first = self.last_turn.iter().rposition(|(at, _)| !is_read(*at)).map_or(0, |old| old + 1);
-        self.last_turn[first..].iter().map(|(_, seen)| seen.clone()).collect()
-    }
-
     fn rebound(&self) -> Rebound {
         Rebound { stash: self.client.stash_unbound, ..Rebound::default() }
     }
@@ -475,49 +440,6 @@ impl Night {
             self.plan(self.status_due - now, Happening::Seen(Seen::Activity(status)));
             self.aim_at(now);
         }
-    }
-
-    /// Either report may be lost, but not both. The record is kept where a marker, with no id and a rounded reset,
-    /// cannot stand in for it: among turns in quick succession, and beside the record of the client's own wait.
-    fn report_stop(&mut self, record: Stop, marker: Stop) {
-        let now = self.client.clock.awake;
-        let alone = self.stopped.replace(now).is_none_or(|at| now - at > 15 * SECOND) && !self.client.has_queue();
-        let marked = self.hooks_on && self.rng.u8(..8) > 0;
-        if self.hooks_on {
-            self.plan(5, Happening::Wake);
-        }
-        if marked {
-            let lag = self.rng.i64(5..60);
-            self.plan(lag, Happening::Seen(Seen::Event(Event::Stopped(marker))));
-        }
-        if marked && alone && self.client.waits_until.is_none() && self.rng.u8(..6) == 0 {
-            self.lose_last_turn();
-        } else {
-            self.append(Seen::Event(Event::Stopped(record)));
-        }
-    }
-
-    fn lose_last_turn(&mut self) {
-        (self.last_turn, self.incomplete, self.host.dies_after) = (Vec::new(), true, None);
-    }
-
-    fn append(&mut self, seen: Seen) {
-        if let Seen::Text(_)
-        | Seen::Event(Event::Stopped(_) | Event::Prompted { by: Author::User | Author::Client, .. }) = seen
-        {
-            self.last_turn.clear();
-            self.incomplete &=
-                self.agenda.values().any(|next| matches!(next, Happening::Seen(Seen::Event(Event::NewConversation))));
-        }
-        self.last_turn.push((self.client.clock.wall(), seen.clone()));
-        self.write_record(seen);
-    }
-
-    fn write_record(&mut self, seen: Seen) {
-        let now = self.client.clock.awake;
-        let longest = if self.rng.u8(..30) == 0 { MAX_RECORD_LAG } else { 250 };
-        self.record_due = self.record_due.max(now + self.rng.i64(20..longest));
-        self.plan(self.record_due - now, Happening::Seen(seen));
     }
 
     fn plan_keys(&mut self, mut wait: Millis, keys: Vec<Key>) {
