@@ -71,8 +71,9 @@ pub(crate) struct ByKeys {
 
 impl Step<'_> {
     fn press(&mut self, stroke: Stroke, why: &'static str) {
-        // The bridge's word that the box is empty is from before this key.
-        self.view.has_draft.take_if(|present| !*present && stroke != Stroke::Escape);
+        if stroke != Stroke::Escape {
+            self.view.box_may_have_filled();
+        }
         let key = Key(stroke);
         self.out.log(Note::Key(key.name(), why));
         self.out.push(Effect::Press(key));

@@ -152,9 +152,14 @@ impl AgentView {
         full.filter_map(|window| window.resets_at).max().filter(|&reset| reset > at)
     }
 
+    /// The bridge's word that the box is empty does not outlast a key.
+    pub fn box_may_have_filled(&mut self) {
+        self.has_draft.take_if(|present| !*present);
+    }
+
     pub fn user_typed(&mut self, key: Keypress, now: Timestamp) {
         self.typed = now;
-        self.has_draft.take_if(|present| !*present);
+        self.box_may_have_filled();
         self.input.typed(key, self.activity, now);
     }
 }

@@ -18,6 +18,13 @@ fn linked() -> Session {
     session
 }
 
+fn beside_the_clients_wait() -> Session {
+    let mut session = linked();
+    park(&mut session);
+    see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
+    session
+}
+
 fn report(session: &mut Session, report: Report, time: &str) -> Vec<Effect> {
     feed(session, Input::Reported(report), at(time))
 }
@@ -87,9 +94,7 @@ fn a_question_gets_nothing_whichever_of_the_two_reports_it() {
 #[test]
 fn an_empty_box_by_the_bridges_word_allows_the_esc_that_cancels_the_clients_wait() {
     for (present, keys) in [(false, 1), (true, 0)] {
-        let mut session = linked();
-        park(&mut session);
-        see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
+        let mut session = beside_the_clients_wait();
         feed(&mut session, Input::Typed(vec![Keypress::Text('a'), Keypress::Other], at("2m")), at("2m"));
         report(&mut session, Report::Draft { present }, "2m");
         let effects = cancel(&mut session, "3m");
@@ -116,9 +121,7 @@ fn where_no_esc_is_safe_a_bridge_that_answers_silences_the_clients_wait() {
 
 #[test]
 fn a_silence_by_the_bridge_is_repeated_to_the_next_and_leaves_the_users_esc_its_meaning() {
-    let mut session = linked();
-    park(&mut session);
-    see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
+    let mut session = beside_the_clients_wait();
     report(&mut session, Report::Draft { present: true }, "2m");
     let rules = Rules { paused_until: Some(Timestamp::MAX), ..session.rules().clone() };
     feed(&mut session, Input::Rules(rules.into()), at("3m"));
@@ -254,9 +257,7 @@ fn unparks_own_paste_is_not_taken_for_typing() {
 
 #[test]
 fn a_box_that_unpark_has_just_pasted_into_gets_no_esc() {
-    let mut session = linked();
-    park(&mut session);
-    see(&mut session, [Seen::ClientWait(ClientWait::Armed)], "1m");
+    let mut session = beside_the_clients_wait();
     report(&mut session, Report::Draft { present: false }, "1m");
     deeds_until(&mut session, "1h 500ms");
     report(&mut session, Report::Refused { id: 1 }, "1h 510ms");
