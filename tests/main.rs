@@ -36,6 +36,7 @@ mod several;
 mod shell_function;
 mod shipping;
 mod sleep;
+mod slow_hosts;
 #[cfg(target_os = "linux")]
 mod soak;
 mod stand_in;

@@ -11,7 +11,7 @@ use unpark_store::{Record, Store};
 use unpark_watcher::process::lineage;
 use unpark_watcher::programs::own_path;
 
-use crate::client::Failure;
+use crate::client::{self, Failure};
 use crate::launch::{self, DISOWN, Launch, SESSION_VARIABLE, Task};
 use crate::settings;
 
@@ -68,8 +68,27 @@ fn is_stranded(records: &[Record], running: &Running) -> bool {
     !running.background && processes.any(|process| process.pid == running.pid && process.is_alive())
 }
 
-/// The session that covers this agent, started now if there is none.
+/// The hosts whose agent this may be, though no record says so yet: one has just started it, or has yet to read that
+/// its conversation has moved.
+fn possible_hosts(store: &Store, running: &Running) -> Vec<u32> {
+    if !running.background {
+        return lineage(running.pid).collect();
+    }
+    let may_have_moved = |it: &Record| {
+        it.live && it.session.role != Role::Headless && it.config_dir.as_ref() == Some(&running.config_dir)
+    };
+    store.records().0.into_iter().filter(may_have_moved).map(|record| record.supervisor_pid).collect()
+}
+
+/// The session that covers this agent, started now if there is none. A second session would send a second resume.
 pub fn cover(store: &Store, running: &Running) -> Result<Record> {
+    if let Some(record) = session_of(&store.records().0, running) {
+        return Ok(record.clone());
+    }
+    for host in possible_hosts(store, running) {
+        let is_up_to_date = client::catches_up(&store.socket_of(host));
+        ensure!(is_up_to_date, "the agent may belong to unpark's process {host}, which is stuck; continue or end that");
+    }
     store.prepare()?;
     let _one_at_a_time = store.exclusively("adopt")?;
     let (records, _) = store.records();

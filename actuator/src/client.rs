@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
 use thiserror::Error;
+use tracing::debug;
 use unpark_policy::{Answer, Call, Name, Request, neutralise};
 use unpark_protocol::{Frame, Frames, Hello, Opening, PROTOCOL, Reply, VERSION, decode, encode};
 use unpark_store::Record;
@@ -55,7 +57,10 @@ pub struct Connection {
 impl Connection {
     pub fn open(record: &Record, request: &Opening) -> Result<Self, Failure> {
         let stream = UnixStream::connect(&record.socket);
-        let mut stream = stream.map_err(|error| Failure::Unreachable(record.name().clone(), error))?;
+        Self::greet(stream.map_err(|error| Failure::Unreachable(record.name().clone(), error))?, request)
+    }
+
+    fn greet(mut stream: UnixStream, request: &Opening) -> Result<Self, Failure> {
         let hello = encode(&Hello { protocol: PROTOCOL, version: VERSION.into(), request });
         let sent = stream.set_write_timeout(Some(Duration::from_secs(10))).and_then(|()| stream.write_all(&hello));
         sent.and_then(|()| stream.set_write_timeout(None)).map_err(|_| Failure::Silent)?;
@@ -78,6 +83,15 @@ impl Connection {
 
 pub(crate) fn accepted(reply: Reply) -> Result<Reply, Failure> {
     if let Reply::Refused { reason, code } = reply { Err(Failure::Refused { reason, code }) } else { Ok(reply) }
+}
+
+/// Waits until the host at `socket`, if there is one, has read all that is new and saved its record: it answers no
+/// sooner. False if it is stuck.
+pub(crate) fn catches_up(socket: &Path) -> bool {
+    let Ok(stream) = UnixStream::connect(socket) else { return true };
+    let Ok(mut connection) = Connection::greet(stream, &Opening::NextTimer) else { return true };
+    debug!(?socket, "waiting for a host");
+    !matches!(connection.reply(Some(Duration::from_secs(10))), Err(Failure::Silent))
 }
 
 /// Makes a request whose answer is a sentence.

@@ -21,6 +21,7 @@ pub fn start(store: Store, running: Running) -> Result<Host<TmuxPane>> {
     let identity = Identity::of(running.pid).context("the agent has exited")?;
     // An earlier record of this very process remembers a cancel or an exclusion.
     let earlier = store.records().0.into_iter().find(|record| record.process.as_ref() == Some(&identity));
+    let is_new = earlier.is_none();
     let (lock, mut record) = match earlier {
         Some(record) => launch::take_over_record(&store, record.name(), Role::Adopted)?,
         None => launch::new_record(&store, None, Role::Adopted, running.cwd)?,
@@ -38,8 +39,13 @@ pub fn start(store: Store, running: Running) -> Result<Host<TmuxPane>> {
     let moved_on = record.conversation_id().is_some_and(|id| id != running.conversation.id);
     record.session.conversation = Some(running.conversation);
 
-    let mut host =
-        Host::new(store, lock, record, |_, record, _| Ok(TmuxPane { pane: record.pane.clone(), agent: running.pid }))?;
+    let mut host = Host::new(store, lock, record, |store, record, _| {
+        if is_new {
+            // With no record, every caller would start one more observer.
+            store.save(record).with_context(|| format!("cannot write to {}", store.root().display()))?;
+        }
+        Ok(TmuxPane { pane: record.pane.clone(), agent: running.pid })
+    })?;
     host.driver.log(Logged::Adopted, format!("pid {}", running.pid));
     host.driver.follow(running.pid, running.started, true);
     host.start_agent(&agent, Vec::from_iter(moved_on.then_some(Seen::Event(Event::NewConversation))));

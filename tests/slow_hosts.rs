@@ -1,0 +1,75 @@
+//! An agent has one session, however long that session takes to record it.
+
+use std::fs;
+
+use rustix::process::Signal;
+use unpark_drill::{send_signal, until};
+
+use crate::support::*;
+
+fn machine() -> Machine {
+    let mut machine = Machine::bare().with_mods(Mods::On);
+    machine.succeeds(&["install-hook"]);
+    machine.set_env("UNPARK_LOG", "debug");
+    machine
+}
+
+/// Waits until a bridge is waiting for a host, or has not waited and has had a second session started.
+fn bridge_calls(machine: &Machine) -> anyhow::Result<()> {
+    let state = machine.state_dir();
+    let waits = || fs::read_to_string(state.join("debug.log")).is_ok_and(|log| log.contains("waiting for a host"));
+    until("the bridge to call", PATIENCE, || (waits() || state.join("sessions/project-2.lock").exists()).then_some(()))
+}
+
+#[test]
+fn an_agent_that_is_up_before_its_supervisor_has_recorded_it_is_not_adopted() {
+    let machine = machine();
+    // A supervisor writes to the journal between starting its agent and saving its record, and a pipe stalls it there.
+    let (journal, pipe) = (machine.state_dir().join("journal.jsonl"), machine.path("pipe"));
+    assert!(machine.run("mkfifo", &[journal.to_str().unwrap()], b"").unwrap().status.success());
+    let (since, window) = (Timestamp::now(), machine.terminal("unpark", &["claude"]).unwrap());
+    let called = bridge_calls(&machine);
+    fs::rename(journal, &pipe).unwrap();
+    let _open = fs::OpenOptions::new().read(true).write(true).open(pipe).unwrap();
+    called.unwrap();
+
+    let mut agent = Agent::in_window(&machine, window, since);
+    agent.is_delivered_to_by("bridge");
+    assert_eq!(machine.only_session().name, "project");
+    agent.hit_limit();
+    agent.resumes(Via::Bridge);
+}
+
+#[test]
+fn a_conversation_that_is_in_the_background_before_its_session_has_seen_it_move_is_not_adopted() {
+    let (machine, moved) = (machine(), "0a1b2c3d-0000-4000-8000-000000000001");
+    let mut first = machine.claude();
+    first.is_delivered_to_by("bridge");
+    let supervisor = first.park().supervisor_pid.unwrap();
+    // Its first bridge may have had to wait too.
+    fs::write(machine.state_dir().join("debug.log"), "").unwrap();
+    send_signal(supervisor, Signal::STOP).unwrap();
+    first.cue(Cue::MovesTo { id: moved.into(), exits: false });
+    first.cue(Cue::Flush);
+    let mut agent = machine.start("claude", &["--in-background", "--session-id", moved]);
+    bridge_calls(&machine).unwrap();
+    send_signal(supervisor, Signal::CONT).unwrap();
+
+    agent.is_delivered_to_by("bridge");
+    let session = machine.only_session();
+    assert_eq!((session.name.as_str(), session.state.as_str()), ("project", "parked"));
+    agent.release();
+    agent.resumes(Via::Bridge);
+}
+
+#[test]
+fn an_adoption_that_cannot_be_recorded_is_refused_and_leaves_no_observer() {
+    let machine = Machine::new();
+    let agent = machine.start("claude", &[]);
+    agent.conversation();
+    let on_a_full_disk = "(trap '' XFSZ; ulimit -f 0; unpark reconcile; echo exit $?) 2>&1 | cat";
+    let output = said(&machine.run("sh", &["-c", on_a_full_disk], b"").unwrap());
+    ["cannot write to", "exit 1"].iter().for_each(|words| mentions(&output, words));
+    assert_eq!(machine.state_dir().join("sockets").read_dir().unwrap().count(), 0);
+    mentions(&machine.reconcile(), "project: adopted");
+}
