@@ -90,7 +90,7 @@ fn the_wake_outlives_the_process_that_it_called() {
     let machine = with_wake();
     let mut agent = plain(&machine);
     let first = agent.park().supervisor_pid.unwrap();
-    agent.press(ESC);
+    agent.close_menu();
     send_signal(first, Signal::KILL).unwrap();
     wait_for("another to take over", || {
         agent.session().and_then(|it| it.supervisor_pid).is_some_and(|pid| pid != first)

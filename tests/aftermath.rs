@@ -131,7 +131,7 @@ fn quitting_while_parked_leaves_nothing_behind() {
     let machine = Machine::new();
     let mut agent = machine.claude();
     let supervisor = agent.park().supervisor_pid.unwrap();
-    agent.press(ESC);
+    agent.close_menu();
     agent.enter("/exit");
     assert!(agent.window.wait(PATIENCE).unwrap().success());
     machine.sees_the_end_of(supervisor);

@@ -60,7 +60,7 @@ fn clear_ends_a_park() {
     let machine = Machine::new();
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.enter("/clear");
     assert_eq!(agent.becomes("idle").resumes_at, None);
     machine.journal_mentions("another conversation");

@@ -14,7 +14,7 @@ fn a_whole_night_is_traced_to_a_file_with_nothing_that_was_typed_or_answered() {
     machine.succeeds(&["prompt", &agent.name(), "hush from a script"]);
     agent.next_turn();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.press("hush, a draft");
     agent.release();
     agent.resumes(Via::Keys);

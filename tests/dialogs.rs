@@ -30,7 +30,7 @@ fn a_menu_that_the_user_closed_gets_no_second_esc() {
     let machine = Machine::new();
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.release();
     agent.resumes(Via::Keys);
     assert_eq!(agent.keys_from_unpark(), [paste(RESUME), Key::Enter]);
@@ -55,7 +55,7 @@ fn is_untouched_until_the_user_answers(dialog: Cue, answer: Harm) {
     let machine = Machine::new();
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.cue(dialog);
     agent.release();
     agent.is_left_alone();
@@ -122,7 +122,7 @@ fn another_view_gets_no_text_though_the_status_is_idle() {
     let machine = Machine::new();
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.press("\x1b[D");
     agent.release();
     machine.journal_mentions("fired the hook");
@@ -145,7 +145,7 @@ fn a_client_without_a_status_gets_no_esc_after_the_user_pressed_a_key() {
     let machine = Machine::new().with_release(Release::NoStatus);
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.release();
     agent.resumes(Via::Wake);
     assert_eq!(agent.keys_from_unpark(), []);
@@ -163,7 +163,7 @@ fn a_client_with_neither_status_nor_hooks_gets_no_enter() {
 
 fn gets_no_keys_while_stopped(mut agent: Agent) -> Agent {
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     // With a window, a stop is job control, and the window decides when it ends.
     agent.window.hang_up();
     wait_for("the window to be gone", || !agent.session().unwrap().attached);

@@ -8,7 +8,7 @@ use crate::support::*;
 fn released_after<'a>(machine: &'a Machine, keys: &[&str]) -> Agent<'a> {
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     for key in keys {
         agent.press(key);
     }
@@ -147,7 +147,7 @@ fn typing_puts_the_resume_off() {
     machine.settings("quiet_after_typing = \"4s\"");
     let mut agent = machine.claude();
     agent.hit_limit();
-    agent.press(ESC);
+    agent.close_menu();
     let typed = Timestamp::now();
     agent.press("thinking");
     assert!(agent.resumes(Via::Keys) >= typed + SignedDuration::from_secs(4));

@@ -85,8 +85,7 @@ fn with_hooks_off_the_inbox_takes_a_resume_that_keys_cannot() {
         Machine::new().with_profile(Profile { mods: Mods::On, inbox: true, ..Profile::default() }).without_hooks();
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
-    agent.becomes("parked");
+    agent.close_menu();
     agent.press("!make");
     agent.release();
     agent.resumes(Via::Inbox);
@@ -101,7 +100,7 @@ fn the_wake_goes_before_the_inbox_and_an_inbox_that_is_gone_is_told_of() {
     let mut agent = machine.claude();
     machine.bind_keys("Chat", serde_json::json!({"enter": "chat:submit", "ctrl+s": null}));
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.press("draft");
     agent.release();
     agent.resumes(Via::Wake);
@@ -109,7 +108,7 @@ fn the_wake_goes_before_the_inbox_and_an_inbox_that_is_gone_is_told_of() {
     machine.claude_settings(serde_json::json!({"disableAllHooks": true}));
     std::fs::remove_file(machine.path(format!("run/inbox-{}", agent.pid))).unwrap();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.press("draft");
     agent.release();
     assert!(machine.notice("needs_human")["reason"].as_str().unwrap().contains("inbox did not take"));

@@ -120,7 +120,7 @@ fn an_installed_hook_causes_no_second_wake() {
     machine.succeeds(&["install-hook"]);
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.press("!ls");
     agent.release();
     agent.resumes(Via::Wake);

@@ -12,7 +12,7 @@ fn with_ctrl_s_unbound_a_draft_stays_in_the_box() {
     machine.bind_keys("Chat", json!({"ctrl+s": null}));
     let mut agent = machine.claude();
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.press("a private thought");
     agent.release();
     agent.resumes(Via::Wake);
@@ -35,7 +35,8 @@ fn the_users_own_ctrl_s_is_not_taken_for_a_stash_once_it_is_unbound() {
     let mut agent = machine.claude();
     agent.park();
     machine.bind_keys("Chat", json!({"ctrl+s": null}));
-    for key in [ESC, "a private thought", CTRL_S] {
+    agent.close_menu();
+    for key in ["a private thought", CTRL_S] {
         agent.press(key);
     }
     agent.release();

@@ -164,7 +164,7 @@ fn one_that_was_quit_stays_down() {
     let machine = Machine::new();
     let mut agent = machine.claude();
     let supervisor = agent.park().supervisor_pid.unwrap();
-    agent.press(ESC);
+    agent.close_menu();
     agent.enter("/exit");
     machine.sees_the_end_of(supervisor);
     stays_down(&machine, "exited");

@@ -96,7 +96,7 @@ fn ctrl_z_gives_the_shell_back_and_a_resume_waits_for_fg() {
     bash.press("unpark claude\r").unwrap();
     let mut agent = Agent::in_window(&machine, bash, since);
     agent.park();
-    agent.press(ESC);
+    agent.close_menu();
     agent.press(CTRL_Z);
     shows(&agent.window, "Stopped");
     agent.window.press("echo $((6 * 7)) from the shell\r").unwrap();

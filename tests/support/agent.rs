@@ -51,6 +51,14 @@ impl<'a> Agent<'a> {
         self.user_keys.push(index);
     }
 
+    /// At a person's pace. Any key that comes before unpark has seen the menu open, or close, makes it doubt the box.
+    #[track_caller]
+    pub fn close_menu(&mut self) {
+        self.machine.catch_up();
+        self.press(ESC);
+        self.machine.catch_up();
+    }
+
     /// Presses a key whose drastic effect the user wants.
     pub fn choose(&mut self, key: &str, harm: Harm) {
         self.chosen_harms.push(harm);
@@ -196,15 +204,15 @@ impl<'a> Agent<'a> {
         let wakes = || self.machine.journal().iter().filter(|line| line["event"] == "wake").count();
         let before = (self.keys_from_unpark(), wakes());
         wait_for("the moment to pass", || Timestamp::now() >= moment);
-        self.catch_up();
+        self.flush();
         self.machine.comes_to_rest();
-        self.catch_up();
+        self.flush();
         assert_eq!((self.keys_from_unpark(), wakes()), before, "unpark pressed a key, or fired a wake");
         assert_eq!(self.turns()[self.known_turns..], [], "a turn was started");
     }
 
     /// Has the stand-in write what it is holding back, unless it is stopped or gone.
-    fn catch_up(&self) {
+    fn flush(&self) {
         if self.machine.process(self.pid, "state").starts_with(['R', 'S', 'D', 'I']) {
             self.cue(Cue::Flush);
         }

@@ -135,15 +135,18 @@ impl Machine {
         });
     }
 
+    /// Has every session read all that is new, and gives its answer on when it will next act.
+    pub fn catch_up(&self) -> Vec<Option<Reply>> {
+        let ask = |record: &Record| Connection::open(record, &Opening::NextTimer).ok()?.reply(Some(PATIENCE)).ok();
+        Store::at(self.state_dir()).records().0.iter().filter(|it| it.live).map(ask).collect()
+    }
+
     /// Waits until every session has read all that is new, and has no timer that is near.
     #[track_caller]
     pub fn comes_to_rest(&self) {
-        let is_at_rest = |record: &Record| {
-            let reply = Connection::open(record, &Opening::NextTimer).and_then(|mut it| it.reply(Some(PATIENCE)));
-            matches!(reply, Ok(Reply::NextTimer(next)) if next.is_none_or(|at| at > Timestamp::now() + NEAR))
-        };
-        let store = Store::at(self.state_dir());
-        wait_for("the sessions to come to rest", || store.records().0.iter().filter(|it| it.live).all(is_at_rest));
+        let is_far = |at| at > Timestamp::now() + NEAR;
+        let is_at_rest = |reply| matches!(reply, Some(Reply::NextTimer(next)) if next.is_none_or(is_far));
+        wait_for("the sessions to come to rest", || self.catch_up().into_iter().all(is_at_rest));
     }
 
     pub fn state_dir(&self) -> PathBuf {
