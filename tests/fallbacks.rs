@@ -70,6 +70,8 @@ fn a_bridge_that_misbehaves_is_cut_off_with_one_notice() {
         for dismissals in 1..=2 {
             cue.iter().for_each(|cue| agent.cue(cue.clone()));
             wait_for("the link to be cut", || agent.count(&Deed::Dismissed) == dismissals);
+            // What the bridge said before that may still be waiting for the session.
+            machine.catch_up();
             (dismissals == 1).then(|| agent.cue(Cue::BridgeReconnects));
         }
         agent.hit_limit();
