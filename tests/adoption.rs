@@ -158,6 +158,8 @@ fn reconcile_adopts_each_plain_agent_once_and_no_supervised_one() {
     let session = adopted.becomes("idle");
     mentions(&session.reason.unwrap(), "unpark install-hook");
     mentions(&said(&machine.unpark(&["stop", &session.name]).unwrap()), "in its own window");
+    mentions(&machine.succeeds(&["stop", "--all"]), &format!("{} was started without unpark", session.name));
+    assert_eq!(machine.only_session().name, session.name);
 }
 
 #[test]

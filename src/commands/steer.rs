@@ -37,6 +37,10 @@ pub fn stop(which: &Which) -> Result<ExitCode> {
         (record.live || is_parked(record)) && record.session.role != Role::Adopted
     }
     let or_has_died = |record: &Record| is_held(record) || !record.live && record.session.was_mid_turn();
+    let passed_over = if which.all { Store::locate()?.records().0 } else { Vec::new() };
+    for record in passed_over.iter().filter(|record| record.live && !is_held(record)) {
+        warn!("{}", record.session.why_no_terminal());
+    }
     each(which, &[if which.all { or_has_died } else { is_held }], &Request::Stop)
 }
 
