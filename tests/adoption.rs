@@ -157,9 +157,10 @@ fn reconcile_adopts_each_plain_agent_once_and_no_supervised_one() {
     assert_eq!(machine.reconcile(), "");
     let session = adopted.becomes("idle");
     mentions(&session.reason.unwrap(), "unpark install-hook");
-    mentions(&said(&machine.unpark(&["stop", &session.name]).unwrap()), "in its own window");
-    mentions(&machine.succeeds(&["stop", "--all"]), &format!("{} was started without unpark", session.name));
-    assert_eq!(machine.only_session().name, session.name);
+    let passed_over = said(&machine.unpark(&["stop", &session.name]).unwrap());
+    mentions(&passed_over, "in its own window");
+    mentions(&machine.succeeds(&["stop", "--all"]), &passed_over);
+    assert_eq!(machine.succeeds(&["stop", "--all"]), passed_over);
 }
 
 #[test]

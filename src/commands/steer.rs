@@ -37,11 +37,14 @@ pub fn stop(which: &Which) -> Result<ExitCode> {
         (record.live || is_parked(record)) && record.session.role != Role::Adopted
     }
     let or_has_died = |record: &Record| is_held(record) || !record.live && record.session.was_mid_turn();
-    let passed_over = if which.all { Store::locate()?.records().0 } else { Vec::new() };
-    for record in passed_over.iter().filter(|record| record.live && !is_held(record)) {
-        warn!("{}", record.session.why_no_terminal());
+    if !which.all {
+        return each(which, &[is_held], &Request::Stop);
     }
-    each(which, &[if which.all { or_has_died } else { is_held }], &Request::Stop)
+    let store = Store::locate()?;
+    let (chosen, others): (Vec<_>, Vec<_>) = sessions::all(&store).into_iter().partition(or_has_died);
+    let adopted = Vec::from_iter(others.iter().filter(|record| record.live));
+    adopted.iter().for_each(|record| warn!("{}", record.session.why_no_terminal()));
+    Ok(if chosen.is_empty() && !adopted.is_empty() { ExitCode::SUCCESS } else { ask(&store, &chosen, &Request::Stop) })
 }
 
 fn each(which: &Which, fits: &[fn(&Record) -> bool], request: &Request) -> Result<ExitCode> {
@@ -50,13 +53,17 @@ fn each(which: &Which, fits: &[fn(&Record) -> bool], request: &Request) -> Resul
         Some(fits) => sessions::all(&store).into_iter().filter(fits).collect(),
         None => vec![sessions::choose(&store, which.name.as_deref(), fits)?],
     };
+    Ok(ask(&store, &chosen, request))
+}
+
+fn ask(store: &Store, chosen: &[Record], request: &Request) -> ExitCode {
     if chosen.is_empty() {
         say!("no session needs that");
     }
     // Side by side, since each may take a few seconds.
     let answers: Vec<Result<String>> = std::thread::scope(|scope| {
         let asked: Vec<_> =
-            chosen.iter().map(|record| scope.spawn(|| orphan::ask(&store, record, request.clone()))).collect();
+            chosen.iter().map(|record| scope.spawn(|| orphan::ask(store, record, request.clone()))).collect();
         asked.into_iter().filter_map(|asked| asked.join().ok()).collect()
     });
     for answer in &answers {
@@ -65,5 +72,5 @@ fn each(which: &Which, fits: &[fn(&Record) -> bool], request: &Request) -> Resul
             Err(error) => warn!("{error:#}"),
         }
     }
-    Ok(exit_status(answers.iter().all(Result::is_ok)))
+    exit_status(answers.iter().all(Result::is_ok))
 }
