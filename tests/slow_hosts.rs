@@ -52,14 +52,51 @@ fn a_conversation_that_is_in_the_background_before_its_session_has_seen_it_move_
     first.cue(Cue::MovesTo { id: moved.into(), exits: false });
     first.cue(Cue::Flush);
     let mut agent = machine.start("claude", &["--in-background", "--session-id", moved]);
-    bridge_calls(&machine).unwrap();
+    let called = bridge_calls(&machine);
     send_signal(supervisor, Signal::CONT).unwrap();
+    called.unwrap();
 
     agent.is_delivered_to_by("bridge");
     let session = machine.only_session();
     assert_eq!((session.name.as_str(), session.state.as_str()), ("project", "parked"));
     agent.release();
     agent.resumes(Via::Bridge);
+}
+
+#[test]
+fn an_observer_whose_record_is_damaged_keeps_its_agent() {
+    let machine = Machine::new();
+    let mut agent = machine.start("claude", &[]);
+    machine.reconcile();
+    let observer = agent.park().supervisor_pid;
+    machine.comes_to_rest();
+    fs::write(machine.state_dir().join("sessions/project.json"), "{").unwrap();
+    mentions(&said(&machine.unpark(&["reconcile"]).unwrap()), "is damaged");
+    assert_eq!(machine.only_session().supervisor_pid, observer);
+}
+
+fn reconcile_while_stuck(machine: &Machine, supervisor: u32) -> String {
+    send_signal(supervisor, Signal::STOP).unwrap();
+    let output = machine.unpark(&["reconcile"]);
+    send_signal(supervisor, Signal::CONT).unwrap();
+    said(&output.unwrap())
+}
+
+#[test]
+fn an_agent_under_a_stuck_supervisor_is_not_adopted_until_that_answers() {
+    let machine = Machine::new();
+    let _in_a_shell = machine.start("unpark", &["run", "--", "sh", "-c", "claude; exit"]);
+    let supervisor = machine.sessions().unwrap().iter().find_map(|session| session.supervisor_pid).unwrap();
+    mentions(&reconcile_while_stuck(&machine, supervisor), &format!("process {supervisor}, which is stuck"));
+    mentions(&machine.reconcile(), "project-2: adopted");
+}
+
+#[test]
+fn a_stuck_supervisor_does_not_keep_another_conversation_in_the_background_from_being_adopted() {
+    let machine = Machine::new();
+    let first = machine.claude();
+    let (supervisor, _other) = (first.supervisor(), machine.start("claude", &["--in-background"]));
+    mentions(&reconcile_while_stuck(&machine, supervisor), "project-2: adopted");
 }
 
 #[test]

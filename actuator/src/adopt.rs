@@ -1,5 +1,6 @@
 //! Finds agents that were started without unpark, and gives each an observer.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -68,27 +69,31 @@ fn is_stranded(records: &[Record], running: &Running) -> bool {
     !running.background && processes.any(|process| process.pid == running.pid && process.is_alive())
 }
 
-/// The hosts whose agent this may be, though no record says so yet: one has just started it, or has yet to read that
-/// its conversation has moved.
-fn possible_hosts(store: &Store, running: &Running) -> Vec<u32> {
-    if !running.background {
-        return lineage(running.pid).collect();
-    }
+/// Waits for each host whose agent this may be, though no record says so: one that has just started it, has lost its
+/// record, or has yet to read that its conversation has moved.
+fn await_hosts(store: &Store, records: &[Record], running: &Running) -> Result<()> {
+    let above: Vec<u32> = lineage(running.pid).filter(|_| !running.background).collect();
     let may_have_moved = |it: &Record| {
-        it.live && it.session.role != Role::Headless && it.config_dir.as_ref() == Some(&running.config_dir)
+        running.background && it.session.role != Role::Headless && it.config_dir.as_ref() == Some(&running.config_dir)
     };
-    store.records().0.into_iter().filter(may_have_moved).map(|record| record.supervisor_pid).collect()
+    for host in BTreeSet::from_iter(store.hosts().into_iter().chain(above.clone())) {
+        let record = records.iter().find(|record| record.live && record.supervisor_pid == host);
+        if above.contains(&host) || record.is_none_or(may_have_moved) {
+            // One that is stuck and is no ancestor most likely has nothing to do with it, and must not cost it the night.
+            let may_adopt = client::catches_up(&store.socket_of(host)) || !above.contains(&host);
+            ensure!(may_adopt, "the agent runs under unpark's process {host}, which is stuck; continue or end that");
+        }
+    }
+    Ok(())
 }
 
-/// The session that covers this agent, started now if there is none. A second session would send a second resume.
+/// The session that covers this agent, started now if there is none.
 pub fn cover(store: &Store, running: &Running) -> Result<Record> {
-    if let Some(record) = session_of(&store.records().0, running) {
+    let (records, _) = store.records();
+    if let Some(record) = session_of(&records, running) {
         return Ok(record.clone());
     }
-    for host in possible_hosts(store, running) {
-        let is_up_to_date = client::catches_up(&store.socket_of(host));
-        ensure!(is_up_to_date, "the agent may belong to unpark's process {host}, which is stuck; continue or end that");
-    }
+    await_hosts(store, &records, running)?;
     store.prepare()?;
     let _one_at_a_time = store.exclusively("adopt")?;
     let (records, _) = store.records();

@@ -85,8 +85,8 @@ pub(crate) fn accepted(reply: Reply) -> Result<Reply, Failure> {
     if let Reply::Refused { reason, code } = reply { Err(Failure::Refused { reason, code }) } else { Ok(reply) }
 }
 
-/// Waits until the host at `socket`, if there is one, has read all that is new and saved its record: it answers no
-/// sooner. False if it is stuck.
+/// Waits until the host at `socket`, if there is one, has read all that is new and tried to save its record: it answers
+/// no sooner. False if it is stuck.
 pub(crate) fn catches_up(socket: &Path) -> bool {
     let Ok(stream) = UnixStream::connect(socket) else { return true };
     let Ok(mut connection) = Connection::greet(stream, &Opening::NextTimer) else { return true };

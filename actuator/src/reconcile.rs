@@ -2,6 +2,7 @@
 //! started without unpark.
 
 use anyhow::{Context, Result};
+use unpark_policy::Role;
 use unpark_store::{Record, Store};
 
 use crate::{adopt, orphan, settings};
@@ -27,11 +28,13 @@ pub fn run(store: &Store, dry_run: bool, mut report: impl FnMut(Result<String>))
     }
     for running in adopt::uncovered(store, &store.records().0) {
         let what = format!("{} (pid {}) in {}", running.agent, running.pid, running.cwd.display());
-        report(if dry_run {
-            Ok(format!("would adopt {what}"))
-        } else {
-            adopt::cover(store, &running).map(|record| format!("{}: adopted {what}", record.name()))
-        });
+        match (!dry_run).then(|| adopt::cover(store, &running)) {
+            None => report(Ok(format!("would adopt {what}"))),
+            // Its supervisor had yet to record it.
+            Some(Ok(record)) if record.session.role != Role::Adopted => {}
+            Some(Ok(record)) => report(Ok(format!("{}: adopted {what}", record.name()))),
+            Some(Err(error)) => report(Err(error.context(format!("cannot adopt {what}")))),
+        }
     }
     Ok(())
 }

@@ -123,6 +123,12 @@ impl Store {
             .unwrap_or_else(|| format!("/tmp/unpark-{}/{name}", rustix::process::geteuid().as_raw()).into())
     }
 
+    /// The processes that have a socket, which one that was killed leaves behind.
+    pub fn hosts(&self) -> Vec<u32> {
+        let files = self.socket_of(std::process::id()).parent().and_then(|dir| dir.read_dir().ok());
+        files.into_iter().flatten().filter_map(|file| file.ok()?.path().file_stem()?.to_str()?.parse().ok()).collect()
+    }
+
     /// Where this process may listen, in a folder that is closed to others.
     pub fn socket_path(&self) -> io::Result<PathBuf> {
         let path = self.socket_of(std::process::id());
