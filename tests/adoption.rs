@@ -164,6 +164,15 @@ fn reconcile_adopts_each_plain_agent_once_and_no_supervised_one() {
 }
 
 #[test]
+fn stopping_all_says_that_an_adopted_park_stands() {
+    let machine = with_wake();
+    let mut agent = plain(&machine);
+    agent.park();
+    mentions(&machine.succeeds(&["stop", "--all"]), "will still be resumed, unless you run `unpark cancel project`");
+    assert_eq!(machine.only_session().state, "parked");
+}
+
+#[test]
 fn a_park_does_not_carry_over_to_a_conversation_begun_unobserved() {
     let machine = Machine::bare();
     let mut agent = plain(&machine);

@@ -43,7 +43,12 @@ pub fn stop(which: &Which) -> Result<ExitCode> {
     let store = Store::locate()?;
     let (chosen, others): (Vec<_>, Vec<_>) = sessions::all(&store).into_iter().partition(or_has_died);
     let adopted = Vec::from_iter(others.iter().filter(|record| record.live));
-    adopted.iter().for_each(|record| warn!("{}", record.session.why_no_terminal()));
+    for record in &adopted {
+        warn!("{}", record.session.why_no_terminal());
+        if is_parked(record) {
+            warn!("{0} will still be resumed, unless you run `unpark cancel {0}`", record.name());
+        }
+    }
     Ok(if chosen.is_empty() && !adopted.is_empty() { ExitCode::SUCCESS } else { ask(&store, &chosen, &Request::Stop) })
 }
 
