@@ -71,7 +71,8 @@ fn an_observer_whose_record_is_damaged_keeps_its_agent() {
     let observer = agent.park().supervisor_pid;
     machine.comes_to_rest();
     fs::write(machine.state_dir().join("sessions/project.json"), "{").unwrap();
-    mentions(&said(&machine.unpark(&["reconcile"]).unwrap()), "is damaged");
+    let report = said(&machine.unpark(&["reconcile"]).unwrap());
+    assert!(report.contains("is damaged") && !report.contains("adopted"), "{report}");
     assert_eq!(machine.only_session().supervisor_pid, observer);
 }
 
@@ -92,11 +93,14 @@ fn an_agent_under_a_stuck_supervisor_is_not_adopted_until_that_answers() {
 }
 
 #[test]
-fn a_stuck_supervisor_does_not_keep_another_conversation_in_the_background_from_being_adopted() {
-    let machine = Machine::new();
-    let first = machine.claude();
-    let (supervisor, _other) = (first.supervisor(), machine.start("claude", &["--in-background"]));
-    mentions(&reconcile_while_stuck(&machine, supervisor), "project-2: adopted");
+fn a_stuck_supervisor_holds_up_the_adoption_of_a_background_conversation_only_in_its_own_folder() {
+    for (command, outcome) in [("", "which is stuck"), ("mkdir ../web; cd ../web; ", "web: adopted")] {
+        let machine = Machine::new();
+        let first = machine.claude();
+        let supervisor = first.supervisor();
+        let _other = machine.start("sh", &["-c", &format!("{command}exec claude --in-background")]);
+        mentions(&reconcile_while_stuck(&machine, supervisor), outcome);
+    }
 }
 
 #[test]

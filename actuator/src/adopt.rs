@@ -78,10 +78,14 @@ fn await_hosts(store: &Store, records: &[Record], running: &Running) -> Result<(
     };
     for host in BTreeSet::from_iter(store.hosts().into_iter().chain(above.clone())) {
         let record = records.iter().find(|record| record.live && record.supervisor_pid == host);
-        if above.contains(&host) || record.is_none_or(may_have_moved) {
-            // One that is stuck and is no ancestor most likely has nothing to do with it, and must not cost it the night.
-            let may_adopt = client::catches_up(&store.socket_of(host)) || !above.contains(&host);
-            ensure!(may_adopt, "the agent runs under unpark's process {host}, which is stuck; continue or end that");
+        let is_likely =
+            above.contains(&host) || record.is_some_and(|it| may_have_moved(it) && it.folder() == running.cwd);
+        if is_likely || record.is_none_or(may_have_moved) {
+            // A stuck session that probably has nothing to do with this agent must not cost it the night.
+            ensure!(
+                client::catches_up(&store.socket_of(host)) || !is_likely,
+                "it may belong to unpark's process {host}, which is stuck; if that is stopped, run `kill -CONT {host}`"
+            );
         }
     }
     Ok(())

@@ -2,7 +2,6 @@
 //! started without unpark.
 
 use anyhow::{Context, Result};
-use unpark_policy::Role;
 use unpark_store::{Record, Store};
 
 use crate::{adopt, orphan, settings};
@@ -28,10 +27,11 @@ pub fn run(store: &Store, dry_run: bool, mut report: impl FnMut(Result<String>))
     }
     for running in adopt::uncovered(store, &store.records().0) {
         let what = format!("{} (pid {}) in {}", running.agent, running.pid, running.cwd.display());
+        let hosts = store.hosts();
         match (!dry_run).then(|| adopt::cover(store, &running)) {
             None => report(Ok(format!("would adopt {what}"))),
-            // Its supervisor had yet to record it.
-            Some(Ok(record)) if record.session.role != Role::Adopted => {}
+            // Its host had yet to record it.
+            Some(Ok(record)) if hosts.contains(&record.supervisor_pid) => {}
             Some(Ok(record)) => report(Ok(format!("{}: adopted {what}", record.name()))),
             Some(Err(error)) => report(Err(error.context(format!("cannot adopt {what}")))),
         }
