@@ -66,9 +66,9 @@ fn a_conversation_that_is_in_the_background_before_its_session_has_seen_it_move_
 #[test]
 fn an_observer_whose_record_is_damaged_keeps_its_agent() {
     let machine = Machine::new();
-    let mut agent = machine.start("claude", &[]);
+    let agent = machine.start("claude", &[]);
     machine.reconcile();
-    let observer = agent.park().supervisor_pid;
+    let observer = agent.becomes("idle").supervisor_pid;
     machine.comes_to_rest();
     fs::write(machine.state_dir().join("sessions/project.json"), "{").unwrap();
     let report = said(&machine.unpark(&["reconcile"]).unwrap());
