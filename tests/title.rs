@@ -14,7 +14,7 @@ fn the_title_says_until_when_and_then_that_it_resumed() {
     });
     agent.release();
     agent.resumes(Via::Keys);
-    assert!(agent.window.titles().iter().any(|title| title.contains("resumed")), "{:?}", agent.window.titles());
+    wait_for("the title to say so", || agent.window.titles().iter().any(|title| title.contains("resumed")));
 }
 
 #[test]

@@ -99,6 +99,8 @@ impl<'a> Agent<'a> {
     #[track_caller]
     pub fn park(&mut self) -> Session {
         self.stop_on(Conditions::limit(in_seconds(3600)));
+        // The marker parks it first, with a reset to the minute and no transcript.
+        self.machine.catch_up();
         find("a park with a reset", || self.session().filter(|it| it.state == "parked" && it.resets_at.is_some()))
     }
 
