@@ -6,7 +6,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::park::{Park, Phase, Spent};
-use super::schedule::Rules;
+use super::schedule::{Rules, surely_lifted};
 use super::{Parking, RECORD_GRACE};
 use crate::event::{Author, Cause, Kind, Reset, Stop};
 use crate::notice::{Ending, Notice};
@@ -192,7 +192,9 @@ impl Parking {
         }
         self.answered = Some(at);
         let subagent_waits = self.is(|park| {
-            park.stop.subagent && !park.resume_went_out() && park.stop.cause.reset.is_none_or(|reset| at < reset.at)
+            park.stop.subagent
+                && !park.resume_went_out()
+                && park.stop.cause.reset.is_none_or(|reset| at < surely_lifted(reset))
         });
         if subagent_waits {
             return;

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 use super::park::{Phase, Spent};
-use crate::event::{Kind, Stop};
+use crate::event::{Kind, Reset, Stop};
 use crate::reason::Reason;
 use crate::settings::Settings;
 use crate::time::{Period, after, within};
@@ -90,6 +90,11 @@ impl Rules {
             _ => Phase::Waiting,
         }
     }
+}
+
+/// The moment from which a limit has lifted for certain.
+pub(super) fn surely_lifted(reset: Reset) -> Timestamp {
+    if reset.exact { reset.at } else { after(reset.at, ROUNDED_MARGIN.0) }
 }
 
 /// The last step repeats.

@@ -1,6 +1,6 @@
 //! What ends a park, and what does not.
 
-use unpark_policy::{Action, Author, Ending, Event, Notice, Phase, Stop};
+use unpark_policy::{Action, Author, Cause, Ending, Event, Notice, Phase, Reset, Stop};
 
 use crate::bench::*;
 
@@ -87,6 +87,18 @@ fn the_main_threads_answer_does_not_end_a_subagents_park() {
     assert_eq!(bench.answer(), []);
     assert_eq!(bench.resume(), Some(span("50m 500ms")));
     assert_eq!(bench.answer(), [Action::Announce(Notice::Ended(Ending::Resumed))]);
+}
+
+#[test]
+fn an_answer_ends_a_subagents_park_only_once_a_rounded_reset_has_surely_passed() {
+    for (exact, passed, ends) in [(true, "11s", true), (false, "11s", false), (false, "1m 10s", true)] {
+        let (mut bench, reset) = (Bench::new(), Some(Reset { at: at("10s"), exact }));
+        let stop = Stop { subagent: true, ..record(Cause { reset, ..limit(START) }, START) };
+        bench.send(Event::Stopped(stop));
+        bench.pass(passed);
+        let answer = Event::Answered { at: at(passed) };
+        assert_eq!(bench.send(answer).contains(&Action::Announce(Notice::Ended(Ending::WorkWentOn))), ends, "{passed}");
+    }
 }
 
 #[test]
