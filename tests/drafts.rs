@@ -160,5 +160,6 @@ fn keys_pressed_during_the_sequence_arrive_after_it() {
     wait_for("the paste", || !agent.keys_from_unpark().is_empty());
     agent.window.press("mine").unwrap();
     agent.resumes(Via::Keys);
+    wait_for("the user's keys", || agent.keys_from_unpark().len() > 2);
     assert_eq!(agent.keys_from_unpark(), [paste(RESUME), Key::Enter, Key::Text("mine".into())]);
 }
