@@ -152,7 +152,9 @@ fn a_resume_that_was_queued_just_before_a_crash_is_not_queued_again() {
     });
     crash(&codex, &parked);
     mentions(&codex.reconcile(), "brought back");
-    codex.release();
+    // Before Codex hears again, since the stored message then ends the park.
+    codex.succeeds(&["resume"]);
+    codex.steer(json!({}));
     codex.has_resumed_once(&parked);
 }
 

@@ -69,6 +69,8 @@ impl<'a> Agent<'a> {
     #[track_caller]
     pub fn enter(&mut self, line: &str) {
         self.press(line);
+        // A bridge's word on this draft would make unpark doubt the box, if it came after the prompt's record.
+        self.machine.catch_up();
         self.press(ENTER);
     }
 
