@@ -25,6 +25,8 @@ const SETTINGS: &str = "margin = \"500ms\"\nquiet_after_typing = \"2s\"\nkeep_aw
 const CLAUDE_SETTINGS: &str = "{\"autoContinueAtUsageLimit\": false}\n";
 const PROMPT: &str = "Refactor the parser";
 const LIMIT_LASTS: SignedDuration = SignedDuration::from_secs(6);
+/// This long before the reset, unpark has read the stop, and a wrong time is its last word.
+const RECORD_READ: SignedDuration = SignedDuration::from_secs(1);
 /// A second or two is usual. The rest is slack, so that a busy machine does not fail the drill.
 const PROMPTLY: SignedDuration = SignedDuration::from_secs(10);
 /// Codex looks at its queue this often.
@@ -122,7 +124,9 @@ impl Drill<'_> {
         }
 
         let parked = until("unpark to park the session", PATIENCE, || {
-            let known = |session: &Session| session.state == "parked" && session.resets_at.is_some();
+            // The hook's marker has the reset only to the minute, and the record that corrects it is read a moment later.
+            let is_final = |at| at == reset || Timestamp::now() + RECORD_READ >= reset;
+            let known = |session: &Session| session.state == "parked" && session.resets_at.is_some_and(is_final);
             self.scratch.sessions().map(|all| all.into_iter().find(known)).transpose()
         })??;
         let left = Timestamp::now().duration_until(reset).unsigned_abs();
