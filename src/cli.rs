@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::Timestamp;
-use unpark_policy::State;
+use unpark_policy::{Priority, State};
 
 use crate::commands::control::{self, Calling};
 use crate::commands::run::Run;
@@ -65,6 +65,13 @@ pub enum Command {
     /// End a session
     #[command(after_help = "Examples:\n  unpark stop api\n  unpark stop --all")]
     Stop(Which),
+    /// Say who goes first after a reset
+    #[command(after_help = "Examples:\n  unpark priority api high\n  unpark priority docs low")]
+    Priority {
+        name: String,
+        /// high, normal or low
+        level: Priority,
+    },
     /// Resume nothing for a while, to keep the quota for yourself
     #[command(after_help = "Examples:\n  unpark pause --until 17:00\n  unpark pause --until 2h\n  unpark pause --off")]
     Pause {

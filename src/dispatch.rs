@@ -30,6 +30,7 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Resume(which) => steer::resume(&which),
         Command::Cancel(which) => steer::cancel(&which),
         Command::Stop(which) => steer::stop(&which),
+        Command::Priority { name, level } => steer::priority(&name, level),
         Command::Pause { until, off } => pause::run(until, off).map(done),
         Command::Reconcile { dry_run } => reconcile::run(dry_run),
         Command::ExcludeSelf { undo } => reconcile::exclude_self(undo).map(done),

@@ -79,7 +79,9 @@ fn it_waits_for_the_reset_by_itself_and_keeps_its_flags() {
     machine.api(Conditions::limit(reset));
     assert!(machine.unpark(&["claude", "--model", "opus", "-p", "work"]).unwrap().status.success());
     let conversation = machine.claude_config().records()[0].session_id.clone();
-    assert_eq!(machine.launches()[1..], [["--model", "opus", "-p", "--resume", &conversation, RESUME]]);
+    let [first, second] = &machine.launches()[..] else { panic!("{:?}", machine.launches()) };
+    let bridge = first.last().unwrap();
+    assert_eq!(second[..], ["--model", "opus", "-p", "--resume", &conversation, RESUME, "--plugin-dir", bridge]);
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn start(Launch { task, window, pane }: Launch) -> Result<Started> {
     let ((lock, mut record), command) = match task {
         Task::Adopt(running) => return Ok(Started::Observer(observer::start(store, running)?.into())),
         Task::Reopen { name, command } => (launch::take_over_record(&store, &name, Role::Supervised)?, command),
-        Task::Run { name, command, agent, allow_prompts, opened_over_mcp } => {
+        Task::Run { name, command, agent, allow_prompts, priority, opened_over_mcp } => {
             let cwd = std::env::current_dir().context("the current folder is gone")?;
             let known = agent.as_deref().and_then(settings::agent_named);
             let workplace = known.as_ref().map(|agent| (agent.launch.workplace)(&command)).unwrap_or_default();
@@ -76,6 +76,7 @@ fn start(Launch { task, window, pane }: Launch) -> Result<Started> {
             let (lock, mut record) = launch::new_record(&store, name, Role::Supervised, cwd, &workplace)?;
             (record.agent, record.session.allow_prompts, record.opened_over_mcp) =
                 (agent, allow_prompts, opened_over_mcp);
+            record.session.priority = priority;
             let revival = known.and_then(|agent| agent.revival);
             record.recipe = revival.map(|revival| revival.recipe(&command, &record.cwd, own_environment()));
             ((lock, record), command)

@@ -18,6 +18,7 @@ use unpark_watcher::{Follower, Target};
 
 use crate::link::{Link, LinkEvent};
 use crate::listener::Caller;
+use crate::shared_usage::SharedUsage;
 use crate::{adopt, notices, revive, settings};
 
 /// The terminal that the program runs in, as far as this process can reach it.
@@ -57,6 +58,7 @@ pub struct Driver<T> {
     lock: Option<SessionLock>,
     /// The record as it was last written.
     written: Vec<u8>,
+    usage: SharedUsage,
     inputs: VecDeque<Input>,
     callers: BTreeMap<CallerId, Caller>,
     last_caller: u64,
@@ -77,6 +79,7 @@ impl<T: Terminal> Driver<T> {
             storage_failing: false,
             lock: Some(lock),
             written: Vec::new(),
+            usage: SharedUsage::default(),
             inputs: VecDeque::new(),
             callers: BTreeMap::new(),
             last_caller: 0,
@@ -199,6 +202,8 @@ impl<T: Terminal> Driver<T> {
                 return Some(Input::Slot(self.store.claim_slot(&self.record, reset).unwrap_or(0)));
             }
             Effect::Claim(resume) => return Some(Input::Claimed { ours: self.claim(&resume) }),
+            Effect::OpenUsage => return Some(self.usage.open(&self.store, &self.record)),
+            Effect::CloseUsage { changed, durable } => self.usage.close(&self.store, &self.record, changed, durable),
             Effect::Probe(probe) => {
                 return Some(Input::Probed { facts: self.facts(probe), seen: self.look(Timestamp::now()) });
             }
@@ -221,7 +226,7 @@ impl<T: Terminal> Driver<T> {
             Effect::RemoveRecord | Effect::Log(_) if self.dry_run => {}
             // A record that stays behind says "exited", and is cleared away later.
             Effect::RemoveRecord => _ = self.store.forget(&self.lock.take()?),
-            Effect::Log(note) => self.log(note.event(), note),
+            Effect::Log(note) => self.store.log_note(&self.record, &note),
             Effect::Respond(caller, response) => {
                 let reply = self.reply(response);
                 self.callers.remove(&caller)?.answer(reply);

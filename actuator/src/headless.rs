@@ -13,12 +13,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use unpark_agents::recipe::own_environment;
 use unpark_agents::{Agent, Plan};
-use unpark_policy::{Conversation, Effect, Input, Logged, Name, Notice, ProcessEffect, Role, Signal};
+use unpark_policy::{Conversation, Effect, Input, Logged, Name, Notice, Priority, ProcessEffect, Role, Signal};
 use unpark_store::Store;
 use unpark_terminal::exit_code;
 use unpark_watcher::process::Identity;
 
 use crate::client::Failure;
+use crate::driver::Driver;
 use crate::host::Host;
 use crate::launch::{self, SESSION_VARIABLE};
 
@@ -46,12 +47,14 @@ pub fn run(
     command: &[OsString],
     plan: Plan,
     name: Option<Name>,
+    priority: Priority,
     progress: impl Fn(&Name, &Notice),
 ) -> Result<u8> {
     let store = Store::locate()?;
     let (cwd, workplace) = (std::env::current_dir()?, (agent.launch.workplace)(command));
     let (lock, mut record) = launch::new_record(&store, name, Role::Headless, cwd, &workplace)?;
     (record.agent, record.config_dir) = (Some(agent.name.to_string()), agent.config_dir());
+    record.session.priority = priority;
     record.process = Identity::of(std::process::id());
     record.recipe = agent.revival.as_ref().map(|revival| revival.recipe(command, &record.cwd, own_environment()));
     record.session.conversation = plan.conversation.clone().map(|id| Conversation { id, transcript: None, cwd: None });
@@ -63,7 +66,11 @@ pub fn run(
 
 impl Runner {
     fn spawn(&mut self, command: &[OsString], folder: &Path, stdin: Stdio) {
-        let (started, mut command) = (Timestamp::now(), self.agent.command(command));
+        let Driver { store, session, .. } = &self.host.driver;
+        // A run that cannot have the bridge is still resumed, and `status` says what it lacks.
+        let bridged = (self.agent.launch.bridged)(command, store).ok().filter(|_| !session.runs_without_plugins());
+        let (started, mut command) = (Timestamp::now(), self.agent.command(bridged.as_deref().unwrap_or(command)));
+        self.host.driver.link = None;
         command.env(SESSION_VARIABLE, self.host.driver.record.name().as_str()).current_dir(folder);
         let mut child = match command.stdin(stdin).stdout(Stdio::piped()).spawn() {
             Ok(child) => child,
@@ -92,6 +99,13 @@ impl Runner {
             match effect {
                 Effect::Notify(notice) => progress(record.name(), &notice),
                 Effect::Process(ProcessEffect::End { code, .. }) => return Some(code.unwrap_or(1)),
+                Effect::Process(ProcessEffect::Start | ProcessEffect::Restart) => {
+                    self.spawn(&self.plan.first.clone(), ".".as_ref(), Stdio::inherit());
+                }
+                Effect::Process(ProcessEffect::CheckLaunch) => {
+                    let refusal = (self.agent.launch.refusal)(&self.plan.first, &self.host.driver.store);
+                    self.host.feed(Input::LaunchRefused(refusal));
+                }
                 Effect::Process(ProcessEffect::Relaunch(text)) => {
                     let next = (self.plan.next)(record.conversation_id().unwrap_or_default(), text.as_str());
                     // The first run may have moved into a worktree.
@@ -111,7 +125,7 @@ impl Runner {
     async fn run(mut self, progress: impl Fn(&Name, &Notice)) -> Result<u8> {
         let (mut interrupt, mut terminate, mut hang_up) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-        self.spawn(&self.plan.first.clone(), ".".as_ref(), Stdio::inherit());
+        self.host.feed(Input::Ready(self.host.profile(&self.agent).into()));
         let code = loop {
             if let Some(code) = self.carry_out(&progress) {
                 break code;

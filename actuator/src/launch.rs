@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use unpark_agents::{Running, Workplace};
-use unpark_policy::{Name, Role};
+use unpark_policy::{Name, Priority, Role};
 use unpark_protocol::{Frame, Frames, Pane, Reply, decode, encode};
 use unpark_store::{Record, SessionLock, Store};
 use unpark_terminal::Size;
@@ -46,6 +46,7 @@ pub enum Task {
         command: Vec<OsString>,
         agent: Option<String>,
         allow_prompts: bool,
+        priority: Priority,
         opened_over_mcp: bool,
     },
     /// Go on with the record of this name.

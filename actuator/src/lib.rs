@@ -22,6 +22,7 @@ pub mod orphan;
 pub mod reconcile;
 mod revive;
 pub mod settings;
+mod shared_usage;
 pub mod shell;
 pub mod status;
 mod supervisor;

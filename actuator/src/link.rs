@@ -36,6 +36,9 @@ impl Link {
             Order::Ping => ToBridge::Ping,
             Order::Submit { id, text } => ToBridge::Submit { id, text: text.as_str().into() },
             Order::Silence => ToBridge::Silence,
+            Order::Go { id } => ToBridge::Go { id },
+            Order::Wait { id, ask_again } => ToBridge::Wait { id, ask_again_ms: ask_again.as_millis() as u64 },
+            Order::End { id } => ToBridge::End { id },
             Order::Show(line) => ToBridge::Show { text: line.map(|line| words(&line, session)) },
         });
     }
@@ -46,7 +49,11 @@ fn words(line: &ParkLine, session: &Name) -> String {
     let until = |at| when::until(at, Timestamp::now());
     match line {
         ParkLine::ResumesAt(at) => format!("parked {} · `unpark cancel {session}` or a prompt cancels", until(*at)),
-        ParkLine::Held => format!("parked, and on hold · `unpark resume {session}` goes on, and a prompt cancels"),
+        ParkLine::Held(cause, at) => {
+            let until = at.map(|at| format!(" {}", until(at))).unwrap_or_default();
+            format!("held{until} · a prompt or `unpark resume {session}` {} · {cause}", cause.guard().without_it())
+        }
+        ParkLine::Paused => format!("parked, and on hold · `unpark resume {session}` goes on, and a prompt cancels"),
         ParkLine::Delayed(reason) => format!("parked · `unpark cancel {session}` cancels · it is due, but {reason}"),
         ParkLine::ClientRetriesAt(at) => format!("parked {} · Esc cancels the client's own retry", until(*at)),
     }
@@ -58,7 +65,7 @@ pub async fn serve(mut stream: UnixStream, tell: impl Fn(LinkEvent)) {
     let id = LinkId(LINKS.fetch_add(1, Ordering::Relaxed));
     let ((reader, mut writer), (orders, mut to_write)) = (stream.split(), mpsc::unbounded_channel());
     let write = async {
-        writer.write_all(&ToBridge::Welcome { version: LINK }.line()).await?;
+        writer.write_all(&ToBridge::Welcome { version: LINK, holds: true }.line()).await?;
         while let Some(order) = to_write.recv().await {
             writer.write_all(&ToBridge::line(&order)).await?;
         }

@@ -29,6 +29,8 @@ pub fn headline(notice: &Notice) -> String {
     let now = Timestamp::now();
     match (notice, notice.topic()) {
         (Notice::Parked { resumes_at, .. }, _) => format!("parked {}", when::until(*resumes_at, now)),
+        (Notice::Held { hold, .. }, _) => held(hold.until),
+        (Notice::Billing { .. }, _) => "spending credits".into(),
         (Notice::Warning(Reason::BadSettings(..)), _) => "bad settings".into(),
         (Notice::Warning(Reason::CannotSave(..)), _) => "cannot save".into(),
         (Notice::Warning(Reason::ClientStillWaits(..)), _) => "client still waits".into(),
@@ -42,9 +44,18 @@ pub fn headline(notice: &Notice) -> String {
     }
 }
 
+pub(crate) fn held(until: Option<Timestamp>) -> String {
+    until.map_or("held".into(), |at| format!("held {}", when::until(at, Timestamp::now())))
+}
+
 fn reason(notice: &Notice) -> String {
     match notice {
         Notice::Parked { label, .. } => label.to_string(),
+        Notice::Held { hold, .. } => hold.cause.to_string(),
+        Notice::Billing { window, until } => {
+            let until = until.map(|at| format!(" {}", when::until(at, Timestamp::now()))).unwrap_or_default();
+            format!("the {window} window is full{until}, and requests are still answered")
+        }
         Notice::Delayed(reason) => format!("the resume is due, but {reason}"),
         Notice::Ended(ending) => ending.words().into(),
         Notice::GaveUp(reason) | Notice::NeedsHuman(reason) | Notice::Warning(reason) => reason.to_string(),

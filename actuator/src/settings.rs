@@ -136,6 +136,7 @@ fn with_advice(problem: &str) -> String {
         Some((_, "a string")) => r#"; put it in quotes, and give a length of time its unit, as in "60s""#,
         Some((_, "a boolean")) => "; write true or false, with no quotes",
         Some((_, "u32")) => "; write a whole number, with no quotes or sign",
+        Some((_, "f64")) => "; write a number, with no quotes and no % sign",
         _ => "",
     };
     format!("{}{advice}", problem.trim())

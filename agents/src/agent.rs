@@ -53,6 +53,8 @@ pub struct Launch {
     pub reopens: fn(&[OsString], &Path, &Path) -> Option<Reopening>,
     /// The user's command, with whatever lets unpark follow it.
     pub followable: fn(&[OsString], &Store) -> io::Result<Argv>,
+    /// A headless command, with whatever lets unpark hold its steps.
+    pub bridged: fn(&[OsString], &Store) -> io::Result<Argv>,
     /// Why the client that this command starts cannot be resumed at all.
     pub defect: fn(&[OsString], &Store) -> Option<Reason>,
     /// Why the client will not start with those additions. It may be run to find out.

@@ -1,8 +1,10 @@
 //! What a session and the bridge inside its agent tell each other. `docs/bridge.md` has the link itself.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
+use crate::quota::hold::HoldCause;
+use crate::quota::window::Window;
 use crate::reason::Reason;
 use crate::seen::Activity;
 use crate::text::Text;
@@ -16,6 +18,8 @@ pub struct Abilities {
     pub show: bool,
     /// Without this, the bridge says nothing after its handshake.
     pub report: bool,
+    /// It asks before each request.
+    pub hold: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -36,6 +40,19 @@ pub enum Report {
     Retrying {
         resets_at: Timestamp,
     },
+    /// A request is ready, and waits for [`Order::Go`].
+    Ask {
+        id: u32,
+        /// Since it last asked, a request has gone out for want of an answer.
+        #[serde(default)]
+        missed: bool,
+    },
+    /// That request is over, or has been dropped while it waited.
+    Stepped {
+        id: u32,
+        #[serde(flatten)]
+        end: StepEnd,
+    },
     Pong,
     /// That text did not go in, and never will.
     Refused {
@@ -46,12 +63,13 @@ pub enum Report {
     Unknown,
 }
 
-/// A share of the plan, with a reset time.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct Window {
-    pub kind: String,
-    pub used_percent: f64,
-    pub resets_at: Option<Timestamp>,
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct StepEnd {
+    pub answered: bool,
+    /// The client has dropped it, as it does for an Esc, and when it exits.
+    pub aborted: bool,
+    pub windows: Vec<Window>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +81,19 @@ pub enum Order {
     },
     /// Drop the prompt that the client's own wait will send.
     Silence,
+    /// Send that request.
+    Go {
+        id: u32,
+    },
+    /// Keep it back.
+    Wait {
+        id: u32,
+        ask_again: SignedDuration,
+    },
+    /// End its turn without it.
+    End {
+        id: u32,
+    },
     /// Put this on the agent's own screen, or with `None` take it off.
     Show(Option<ParkLine>),
 }
@@ -71,8 +102,9 @@ pub enum Order {
 #[derive(Clone, Debug, PartialEq)]
 pub enum ParkLine {
     ResumesAt(Timestamp),
-    /// By a pause or a hold with no end.
-    Held,
+    /// By a pause, or by `hold` hours, with no end.
+    Paused,
+    Held(HoldCause, Option<Timestamp>),
     Delayed(Reason),
     ClientRetriesAt(Timestamp),
 }

@@ -11,6 +11,7 @@ use crate::input::Signal;
 use crate::journal::Note;
 use crate::notice::Notice;
 use crate::parking::action::Resume;
+use crate::quota::usage::Usage;
 use crate::request::{CallerId, Done, Refusal, Response};
 use crate::saved::Saved;
 use crate::text::Text;
@@ -46,6 +47,12 @@ pub enum Effect {
     /// Have the agent start the conversation's process in the background again.
     Respawn,
     Process(ProcessEffect),
+    /// Store the account's usage if it has changed, and let other sessions at it again.
+    CloseUsage {
+        #[debug(skip)]
+        changed: Option<Box<Usage>>,
+        durable: bool,
+    },
 
     /// Read the agent's files again, and answer with `Input::Probed`.
     Probe(Probe),
@@ -53,6 +60,8 @@ pub enum Effect {
     Claim(Resume),
     /// Take a place among the account's sessions that wait for this reset, and answer with `Input::Slot`.
     ClaimSlot(Timestamp),
+    /// Shut other sessions out of the account's usage, and answer with `Input::UsageOpened`.
+    OpenUsage,
     /// Answer with `Input::Located`, for the folder that the agent works in.
     Locate(Option<PathBuf>),
 }
@@ -61,6 +70,8 @@ pub enum Effect {
 #[derive(Debug)]
 pub enum ProcessEffect {
     Signal(Signal),
+    /// Start a headless run.
+    Start,
     /// Start the same command again.
     Restart,
     /// The program has exited at once. Answer with `Input::LaunchRefused`.
@@ -114,6 +125,8 @@ pub enum Timer {
     Background,
     /// The client's own retry is due, or has ended without a word.
     Retry,
+    /// Held work may go on, or is to look again.
+    Hold,
     Save,
     StayAwake,
 }

@@ -110,6 +110,10 @@ pub enum Event {
     },
     /// The client waits for this reset inside its turn.
     ClientRetries(Timestamp),
+    /// A turn that has been held since then has lost its step, and so needs a resume.
+    HeldStepLost(Timestamp),
+    /// It asks for a step after all.
+    TurnLives,
     NewConversation,
     Typed,
     ResumeNow,

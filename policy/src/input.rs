@@ -6,6 +6,7 @@ use crate::bridge::{Abilities, Report};
 use crate::name::Name;
 use crate::parking::schedule::Rules;
 use crate::place::Place;
+use crate::quota::usage::Usage;
 use crate::reason::{Fault, Reason};
 use crate::request::{CallerId, Origin, Request};
 use crate::seen::Seen;
@@ -14,6 +15,8 @@ use crate::words::Identifier;
 
 #[derive(derive_more::Debug)]
 pub enum Input {
+    /// A headless run waits for [`ProcessEffect::Start`](crate::ProcessEffect::Start).
+    Ready(Box<AgentProfile>),
     /// A process is running for the session. `history` is what its files held already.
     Started {
         program: Program,
@@ -63,6 +66,12 @@ pub enum Input {
         ours: bool,
     },
     Slot(u32),
+    /// `None` if it cannot be stored. `gone` are those of its sessions that have no host any more.
+    UsageOpened {
+        #[debug(skip)]
+        usage: Option<Box<Usage>>,
+        gone: Vec<Name>,
+    },
     Located(Place),
     Ran {
         run: u32,
@@ -97,6 +106,8 @@ pub struct AgentProfile {
     pub name: Identifier,
     pub title: &'static str,
     pub method: Method,
+    /// It has a folder for each account, and so shares its usage with the other sessions there.
+    pub has_account: bool,
     /// Why no stop at all can be resumed.
     pub defect: Option<Reason>,
     /// Why a stop might not be, for `status` to say beforehand.

@@ -1,6 +1,7 @@
 //! What becomes of a command that would open a conversation which a session has open already.
 
 use crate::name::Name;
+use crate::quota::priority::Priority;
 use crate::saved::Saved;
 
 /// What such a command asks for, beyond the conversation.
@@ -9,6 +10,7 @@ pub struct SecondLaunch {
     pub detach: bool,
     pub name: Option<Name>,
     pub allow_prompts: bool,
+    pub priority: Option<Priority>,
     pub has_prompt: bool,
     /// The agent's options that the running process was not started with.
     pub new_options: Vec<String>,
@@ -32,6 +34,7 @@ impl SecondLaunch {
             (self.has_prompt, "the prompt"),
             (self.name.is_some_and(|name| name != running.name), "--name"),
             (self.allow_prompts && !running.allow_prompts, "--allow-prompts"),
+            (self.priority.is_some_and(|priority| priority != running.priority), "--priority"),
         ];
         let own = own.into_iter().filter(|(is_unmet, _)| *is_unmet).map(|(_, what)| what.to_owned());
         let unmet: Vec<_> = own.chain(self.new_options).collect();

@@ -1,10 +1,13 @@
 //! What goes in the journal: what unpark did and why. It holds no conversation text.
 
 use derive_more::Display;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::bridge::Abilities;
 use crate::notice::Topic;
+use crate::quota::hold::Hold;
+use crate::quota::priority::Priority;
 use crate::reason::Reason;
 use crate::request::Origin;
 use crate::time::Period;
@@ -24,6 +27,7 @@ pub enum Logged {
     Asked,
     Call,
     Resuming,
+    Held,
     Key,
     Wake,
     Bridge,
@@ -63,6 +67,15 @@ pub enum Note {
     },
     #[display("attempt {_0}")]
     Resuming(u32),
+    #[display("`unpark priority`: {_0}")]
+    Priority(Priority),
+    /// A hold that has ended then.
+    #[display("for {}: {}", Period::secs(_1.duration_since(_0.since).as_secs().max(0)), _0.cause)]
+    Held(Hold, Timestamp),
+    #[display("the held step is gone, so its turn will get a resume")]
+    HeldStepLost,
+    #[display("told to end the held turn")]
+    EndedHeldTurn,
     #[display("another process has this conversation open, and has claimed the resume")]
     ClaimedElsewhere,
     #[display("{_0}: {_1}")]
@@ -99,7 +112,8 @@ pub enum Note {
 impl Note {
     pub fn event(&self) -> Logged {
         match self {
-            Self::Asked(_) => Logged::Asked,
+            Self::Asked(_) | Self::Priority(_) => Logged::Asked,
+            Self::Held(..) => Logged::Held,
             Self::Call { .. } => Logged::Call,
             Self::Resuming(_) | Self::ClaimedElsewhere => Logged::Resuming,
             Self::Key(..) => Logged::Key,
@@ -107,6 +121,8 @@ impl Note {
             Self::Posted(_) => Logged::Inbox,
             Self::Linked(_)
             | Self::Unlinked
+            | Self::HeldStepLost
+            | Self::EndedHeldTurn
             | Self::Submitted
             | Self::Silenced
             | Self::BridgeRefused

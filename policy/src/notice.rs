@@ -5,6 +5,8 @@ use derive_more::Display;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::quota::hold::Hold;
+use crate::quota::window::WindowKind;
 use crate::reason::Reason;
 use crate::words::Words;
 
@@ -15,6 +17,15 @@ pub enum Notice {
         label: Words,
         resumes_at: Timestamp,
         again: bool,
+    },
+    Held {
+        hold: Hold,
+        again: bool,
+    },
+    /// Requests are answered although this window is full.
+    Billing {
+        window: WindowKind,
+        until: Option<Timestamp>,
     },
     /// The resume is due, and something that only the user can clear is in the way.
     Delayed(Reason),
@@ -38,6 +49,7 @@ pub enum Topic {
     GaveUp,
     NeedsHuman,
     Blocked,
+    Billing,
     Warning,
     Test,
 }
@@ -45,7 +57,9 @@ pub enum Topic {
 impl Notice {
     pub fn topic(&self) -> Topic {
         match self {
-            Self::Parked { .. } => Topic::Parked,
+            Self::Parked { .. } | Self::Held { .. } => Topic::Parked,
+            Self::Billing { .. } => Topic::Billing,
+            Self::Ended(Ending::HoldLifted | Ending::PromptedInHold) => Topic::Resumed,
             Self::Ended(Ending::Resumed | Ending::ClientContinued | Ending::WorkWentOn) => Topic::Resumed,
             Self::Ended(_) => Topic::Cancelled,
             Self::GaveUp(_) => Topic::GaveUp,
@@ -58,7 +72,7 @@ impl Notice {
 
     /// A repeat only updates the title and the journal.
     pub fn is_repeat(&self) -> bool {
-        matches!(self, Self::Parked { again: true, .. })
+        matches!(self, Self::Parked { again: true, .. } | Self::Held { again: true, .. })
     }
 }
 
@@ -80,6 +94,9 @@ pub enum Ending {
     DiedUnanswered,
     SwitchedOff,
     Excluded,
+    HoldLifted,
+    PromptedInHold,
+    HoldWithdrawn,
 }
 
 impl Ending {
@@ -100,6 +117,9 @@ impl Ending {
             Self::DiedUnanswered => "the agent died before it had answered the resume; send it a prompt",
             Self::SwitchedOff => "unpark was switched off",
             Self::Excluded => "you ran `unpark exclude-self`",
+            Self::HoldLifted => "the held work goes on",
+            Self::PromptedInHold => "you sent a prompt, so the held turn goes on",
+            Self::HoldWithdrawn => "whoever asked for the held work no longer waits for it",
         }
     }
 }

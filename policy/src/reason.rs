@@ -9,6 +9,7 @@ use thiserror::Error;
 
 use crate::duplicate::Duplicate;
 use crate::name::Name;
+use crate::quota::hold::HoldCause;
 use crate::text::TextError;
 use crate::time::Period;
 use crate::words::{Identifier, OsError, OutsideText, Words};
@@ -39,6 +40,14 @@ pub enum Reason {
     PromptLost,
     #[error("{0} waits inside its turn, and goes on by itself; only Esc there stops that")]
     ClientRetries(Words),
+
+    // What the quota does to it.
+    #[error("held: {0}; `unpark resume {1}` {way}", way = .0.guard().without_it())]
+    Held(HoldCause, Name),
+    #[error("it is held only between turns: a turn that has begun may use the reserve, or credits")]
+    HeldBetweenTurns,
+    #[error("its bridge got no answer from unpark for a while, so requests went out that could not be held")]
+    NotAsked,
 
     // What is in the way of a delivery.
     #[error("a dialog is open")]

@@ -6,6 +6,8 @@ use thiserror::Error;
 
 use crate::calls::call::{Answer, Call};
 use crate::name::Name;
+use crate::quota::hold::Guard;
+use crate::quota::priority::Priority;
 use crate::reason::{Fault, Reason};
 use crate::text::{Text, TextError};
 
@@ -37,6 +39,7 @@ pub enum Request {
     /// Stop watching an adopted agent, which runs on.
     Release,
     AllowPrompts(bool),
+    Priority(Priority),
     Call(Call),
 }
 
@@ -56,6 +59,12 @@ pub enum Response {
 pub enum Done {
     #[display(" resumes as soon as it is safe to")]
     Resumes,
+    #[display(" {}", _0.without_it())]
+    GoesOn(Guard),
+    #[display(": the held work is dropped")]
+    CancelledHeldWork,
+    #[display(" has {_0} priority")]
+    HasPriority(Priority),
     #[display(" is resuming already")]
     ResumingAlready,
     #[display(" needs no resume: {_0}")]
@@ -131,6 +140,8 @@ pub enum Refusal {
     Text(TextError),
     #[error("unpark is not watching this agent, so it cannot tell when to type")]
     NotWatching,
+    #[error("the text was held for quota, and the user has cancelled it")]
+    CancelledInHold,
     #[error("the text cannot be sent safely: {0}")]
     Undeliverable(Fault),
     #[error("unpark never interrupts an agent, since that key could also answer a question; attach, and press Esc")]

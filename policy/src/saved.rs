@@ -10,6 +10,8 @@ use crate::name::Name;
 use crate::parking::Parking;
 use crate::parking::park::Park;
 use crate::place::Place;
+use crate::quota::hold::{Guard, Hold, HoldPoint};
+use crate::quota::priority::Priority;
 use crate::seen::Conversation;
 use crate::state::State;
 use crate::time::after;
@@ -66,6 +68,12 @@ pub struct Saved {
     /// Where its agent works, if that is not where its process runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workplace: Option<PathBuf>,
+    #[serde(default)]
+    pub priority: Priority,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold_point: Option<HoldPoint>,
 }
 
 impl Saved {
@@ -89,6 +97,9 @@ impl Saved {
             delivery: None,
             background: false,
             workplace: None,
+            priority: Priority::default(),
+            hold: None,
+            hold_point: None,
         }
     }
 
@@ -110,12 +121,13 @@ impl Saved {
     }
 
     pub fn is_parked(&self) -> bool {
-        self.park().is_some_and(Park::is_pending)
+        self.parking.is_pending() || self.hold.is_some()
     }
 
-    /// When the limit that it has stopped on lifts.
+    /// When the window that it is held for resets, or the limit that it has stopped on lifts.
     pub fn resets_at(&self) -> Option<Timestamp> {
-        Some(self.park()?.stop.cause.reset?.at)
+        let held = self.hold.as_ref().filter(|hold| hold.cause.guard() != Guard::Order).and_then(|hold| hold.until);
+        held.or_else(|| Some(self.park()?.stop.cause.reset?.at))
     }
 
     /// Whether its agent was at work when it was last seen.

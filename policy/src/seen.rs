@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::duplicate::Duplicate;
 use crate::event::Event;
+use crate::quota::window::Reading;
 use crate::reason::Reason;
 use crate::view::keys::Rebound;
 use crate::words::OutsideText;
@@ -78,6 +79,7 @@ pub enum Seen {
     /// The client has the resume, and will not take it up, for this reason.
     ResumeHeld(Reason),
     ClientWait(ClientWait),
+    Usage(Reading),
     /// The user's key bindings, when they change.
     Rebound(Rebound),
     /// The user submitted a prompt during a turn.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::agent_settings::AgentSettings;
+use crate::quota::settings::QuotaSettings;
 use crate::time::{Hours, Period};
 use crate::wordings::Wordings;
 
@@ -22,6 +23,8 @@ pub struct Settings {
     pub backoff: Vec<Period>,
     pub retry_for: Period,
     pub quiet_after_typing: Period,
+    pub away_after: Period,
+    pub stalled_after: Period,
     pub max_wait: Period,
     pub hold: Vec<Hours>,
     pub keep_awake: bool,
@@ -32,6 +35,7 @@ pub struct Settings {
     #[serde(deserialize_with = "web_address")]
     pub webhook: Option<String>,
     pub on_event: Vec<String>,
+    pub quota: QuotaSettings,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub agents: BTreeMap<String, AgentSettings>,
 }
@@ -46,6 +50,8 @@ impl Default for Settings {
             backoff: vec![Period::secs(30), Period::mins(1), Period::mins(2), Period::mins(5), Period::mins(10)],
             retry_for: Period::hours(12),
             quiet_after_typing: Period::secs(30),
+            away_after: Period::mins(10),
+            stalled_after: Period::mins(30),
             max_wait: Period::hours(8 * 24),
             hold: Vec::new(),
             keep_awake: true,
@@ -55,6 +61,7 @@ impl Default for Settings {
             notify: vec![Channel::Terminal, Channel::Desktop],
             webhook: None,
             on_event: Vec::new(),
+            quota: QuotaSettings::default(),
             agents: BTreeMap::new(),
         }
     }

@@ -116,3 +116,31 @@ impl From<Hours> for String {
         format!("{}-{}", hours.from.strftime("%H:%M"), hours.to.strftime("%H:%M"))
     }
 }
+
+/// A local time of every day, such as "09:00" or "9am".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct TimeOfDay(Time);
+
+impl TimeOfDay {
+    pub fn last_before(self, at: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
+        let days = zone.to_datetime(at).date().series(Span::new().days(-1)).take(2);
+        days.filter_map(|day| zone.to_timestamp(day.to_datetime(self.0)).ok()).find(|&time| time < at)
+    }
+}
+
+impl TryFrom<String> for TimeOfDay {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let compact = text.to_lowercase().replace("a.m.", "am").replace("p.m.", "pm").replace(char::is_whitespace, "");
+        let time = ["%H:%M", "%H:%M:%S", "%I:%M%P", "%I%P"].iter().find_map(|form| Time::strptime(form, &compact).ok());
+        time.map(Self).ok_or_else(|| format!(r#"{text:?} is not a time of day; write it like "09:00" or "9am""#))
+    }
+}
+
+impl From<TimeOfDay> for String {
+    fn from(time: TimeOfDay) -> Self {
+        time.0.strftime("%H:%M").to_string()
+    }
+}

@@ -13,6 +13,8 @@ pub const MAX_LINE: usize = 64 << 10;
 pub enum ToBridge {
     Welcome {
         version: u32,
+        /// This session answers each `ask`. An earlier release would leave the step waiting.
+        holds: bool,
     },
     Ping,
     Submit {
@@ -20,6 +22,16 @@ pub enum ToBridge {
         text: String,
     },
     Silence,
+    Go {
+        id: u32,
+    },
+    Wait {
+        id: u32,
+        ask_again_ms: u64,
+    },
+    End {
+        id: u32,
+    },
     Show {
         text: Option<String>,
     },

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{Name, State, Way};
+use unpark_policy::{HoldPoint, Name, Priority, State, Way};
 
 /// A tmux pane. Its id means nothing without its server's socket.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +46,9 @@ pub struct SessionStatus {
     pub supervised: bool,
     pub background: bool,
     pub delivery: Option<Way>,
+    pub priority: Priority,
+    /// Where its work can be held for quota.
+    pub hold_point: Option<HoldPoint>,
     pub config_dir: Option<PathBuf>,
     #[schemars(with = "Option<String>")]
     pub resets_at: Option<Timestamp>,

@@ -14,7 +14,7 @@ use unpark_actuator::daemon::CANNOT_SUPERVISE;
 use unpark_actuator::launch::{self, Launch, Task};
 use unpark_actuator::{headless, notices, settings};
 use unpark_agents::{Agent, Mode, plain};
-use unpark_policy::{Identifier, Name, Reason, Role, SecondLaunch};
+use unpark_policy::{Identifier, Name, Priority, Reason, Role, SecondLaunch};
 use unpark_protocol::Pane;
 use unpark_store::Store;
 use unpark_terminal::Size;
@@ -36,12 +36,16 @@ pub struct Run {
     /// Let scripts and other agents prompt this agent
     #[arg(long)]
     pub allow_prompts: bool,
+    /// Who goes first after a reset: high, normal or low [default: normal]
+    #[arg(long, value_name = "LEVEL")]
+    pub priority: Option<Priority>,
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
 }
 
 pub fn run(options: Run) -> Result<ExitCode> {
-    let Run { name, detach, agent, allow_prompts, command } = options;
+    let Run { name, detach, agent, allow_prompts, priority: asked_priority, command } = options;
+    let priority = asked_priority.unwrap_or_default();
     let agent = match agent {
         Some(name) => Some(agent_named(&name)?),
         None => command.first().and_then(|program| settings::agents().find(|agent| agent.is(program))),
@@ -63,18 +67,20 @@ pub fn run(options: Run) -> Result<ExitCode> {
             return run_in_background(&agent, &command, &store, settings.enabled);
         }
         (Some(agent), Mode::Headless) if detach => {
-            let inner = [own_path()?.into(), "run".into(), "--agent".into(), agent.name.as_ref().into(), "--".into()];
-            (None, inner.into_iter().chain(command).collect())
+            let options =
+                ["run", "--agent", &agent.name, "--priority", &priority.to_string(), "--"].map(OsString::from);
+            (None, [own_path()?.into()].into_iter().chain(options).chain(command).collect())
         }
         (Some(_), Mode::Headless) if !settings.enabled => return pass_through(&command),
-        (Some(agent), Mode::Headless) => return run_headless(agent, &command, name),
+        (Some(agent), Mode::Headless) => return run_headless(agent, &command, name, priority),
         (Some(_), _) if !detach && !io::stdin().is_terminal() => {
             return unsupervised("its input is not a terminal", &command);
         }
         (agent, mode) => (agent.filter(|_| mode == Mode::Interactive), command),
     };
     if let Some(agent) = &agent {
-        let asked = SecondLaunch { detach, name: name.clone(), allow_prompts, ..SecondLaunch::default() };
+        let (name, priority) = (name.clone(), asked_priority);
+        let asked = SecondLaunch { detach, name, allow_prompts, priority, ..SecondLaunch::default() };
         if let Some(code) = second_launch::join(&store, agent, &command, asked)? {
             return Ok(code);
         }
@@ -86,7 +92,7 @@ pub fn run(options: Run) -> Result<ExitCode> {
         mention_detached(&store);
     }
     let agent = agent.map(|agent| agent.name.to_string());
-    let task = Task::Run { name, command: command.clone(), agent, allow_prompts, opened_over_mcp: false };
+    let task = Task::Run { name, command: command.clone(), agent, allow_prompts, priority, opened_over_mcp: false };
     let launch = Launch {
         task,
         window: (!detach).then(|| Size::current().unwrap_or_default()),
@@ -124,7 +130,7 @@ fn run_in_background(agent: &Agent, command: &[OsString], store: &Store, enabled
     }
 }
 
-fn run_headless(agent: Agent, command: &[OsString], name: Option<Name>) -> Result<ExitCode> {
+fn run_headless(agent: Agent, command: &[OsString], name: Option<Name>, priority: Priority) -> Result<ExitCode> {
     let plan = match agent
         .headless
         .ok_or(Reason::NeedsTerminal(Identifier::new(&agent.name)))
@@ -133,7 +139,9 @@ fn run_headless(agent: Agent, command: &[OsString], name: Option<Name>) -> Resul
         Ok(plan) => plan,
         Err(why) => return unsupervised(&why.to_string(), command),
     };
-    match headless::run(agent, command, plan, name, |name, notice| warn!("{name}: {}", notices::sentence(notice))) {
+    match headless::run(agent, command, plan, name, priority, |name, notice| {
+        warn!("{name}: {}", notices::sentence(notice))
+    }) {
         // Only setting up fails like this, so the command has not run yet.
         Err(error) if error.is::<io::Error>() => unsupervised(&format!("{error:#}"), command),
         outcome => outcome.map(ExitCode::from),

@@ -1,11 +1,11 @@
-//! `resume`, `cancel` and `stop`.
+//! `resume`, `cancel`, `priority` and `stop`.
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 use unpark_actuator::orphan;
-use unpark_policy::{Request, Role};
+use unpark_policy::{Priority, Request, Role};
 use unpark_store::{Record, Store};
 
 use crate::common::exit_status;
@@ -30,6 +30,10 @@ pub fn resume(which: &Which) -> Result<ExitCode> {
 
 pub fn cancel(which: &Which) -> Result<ExitCode> {
     each(which, &[is_parked], &Request::Cancel)
+}
+
+pub fn priority(name: &str, level: Priority) -> Result<ExitCode> {
+    each(&Which { name: Some(name.into()), all: false }, &[], &Request::Priority(level))
 }
 
 pub fn stop(which: &Which) -> Result<ExitCode> {

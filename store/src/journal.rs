@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{Logged, Name};
+use unpark_policy::{HoldCause, Logged, Name, Note};
 
 use crate::folder::{Store, append_to};
+use crate::record::Record;
 
 const ROTATE_AT: u64 = 2 << 20;
 const OLD_FILES: usize = 3;
@@ -19,6 +20,18 @@ pub struct JournalEntry {
     pub session: String,
     pub event: Logged,
     pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<PastHold>,
+}
+
+/// A hold leaves no trace in a transcript, so this is all that the audit has of it. It ended at its entry's time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PastHold {
+    pub since: Timestamp,
+    pub cause: HoldCause,
+    pub agent: Option<String>,
+    pub session_id: Option<String>,
+    pub cwd: PathBuf,
 }
 
 impl Store {
@@ -51,6 +64,20 @@ impl Store {
     /// Appends an entry if it can. A store that cannot be written is reported when the session's record is saved.
     pub fn log(&self, session: &Name, event: Logged, detail: impl ToString) {
         let (session, detail) = (session.to_string(), detail.to_string());
-        let _ = self.append(&JournalEntry { at: Timestamp::now(), session, event, detail });
+        let _ = self.append(&JournalEntry { at: Timestamp::now(), session, event, detail, hold: None });
+    }
+
+    /// The same, for what a session has noted.
+    pub fn log_note(&self, record: &Record, note: &Note) {
+        let hold = if let Note::Held(hold, _) = note { Some(hold) } else { None };
+        let hold = hold.map(|hold| PastHold {
+            since: hold.since,
+            cause: hold.cause.clone(),
+            agent: record.agent.clone(),
+            session_id: record.conversation_id().map(Into::into),
+            cwd: record.workplace().into(),
+        });
+        let (session, detail) = (record.name().to_string(), note.to_string());
+        let _ = self.append(&JournalEntry { at: Timestamp::now(), session, event: note.event(), detail, hold });
     }
 }

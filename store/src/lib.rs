@@ -5,8 +5,10 @@ mod folder;
 mod journal;
 mod lock;
 mod record;
+mod usage;
 
 pub use folder::{NoHome, Store, append_to, digest};
-pub use journal::JournalEntry;
+pub use journal::{JournalEntry, PastHold};
 pub use lock::SessionLock;
 pub use record::{Recipe, Record, RecordError};
+pub use usage::{Account, UsageLock};

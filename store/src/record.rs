@@ -14,6 +14,7 @@ use unpark_watcher::process::Identity;
 
 use crate::folder::{Store, remove};
 use crate::lock::SessionLock;
+use crate::usage::Account;
 
 /// Raise it for a change that an older build would misread. A new optional field is none.
 const FORMAT: u32 = 1;
@@ -111,6 +112,10 @@ impl Record {
             && self.conversation_id().is_some_and(|id| other.conversation_id() == Some(id))
     }
 
+    pub fn account(&self) -> Option<Account> {
+        Some(Account { agent: self.agent.clone()?, config_dir: self.config_dir.clone()? })
+    }
+
     pub fn transcript(&self) -> Option<&Path> {
         self.session.conversation.as_ref()?.transcript.as_deref()
     }
@@ -143,6 +148,8 @@ impl Record {
             supervised: session.role != Role::Adopted,
             background: session.background,
             delivery: session.delivery.filter(|_| *live),
+            priority: session.priority,
+            hold_point: session.hold_point.filter(|_| *live),
             config_dir: self.config_dir.clone(),
             resets_at: session.resets_at(),
             resumes_at: session.resumes_at,
@@ -161,7 +168,8 @@ impl Store {
 
     /// Only the holder of the session's lock may call this.
     pub fn save(&self, record: &Record) -> io::Result<()> {
-        self.write(&self.record_path(record.name()), &serde_json::to_vec(record)?, record.session.park().is_some())
+        let is_waiting = record.session.park().is_some() || record.session.hold.is_some();
+        self.write(&self.record_path(record.name()), &serde_json::to_vec(record)?, is_waiting)
     }
 
     pub fn has_record(&self, name: &Name) -> bool {

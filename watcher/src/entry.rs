@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use unpark_hook::Object;
-use unpark_policy::{Author, ClientWait, Reason, Reset, Stop, Wordings};
+use unpark_policy::{Author, ClientWait, Reading, Reason, Reset, Stop, Wordings};
 
 use crate::classify::Failure;
 
@@ -42,6 +42,7 @@ pub enum Body {
     ResumeHeld(Reason),
     /// Where the agent works.
     Workplace(PathBuf),
+    Usage(Reading),
     /// Something that the user should be told.
     Notice(Reason),
     /// The client arms its own wait, and names the reset.

@@ -213,6 +213,7 @@ impl Log {
             Body::ContinuedIn(id) => Seen::Moved { to: Conversation { id, transcript: None, cwd: None }, at },
             Body::ResumeHeld(reason) => Seen::ResumeHeld(reason),
             Body::Workplace(folder) => Seen::Workplace(folder),
+            Body::Usage(reading) => Seen::Usage(reading),
             Body::Notice(notice) => Seen::Notice(notice),
             Body::WrapUp(_) | Body::Other => Seen::Record,
         };

@@ -101,19 +101,24 @@ impl<T: Terminal> Host<T> {
         })
     }
 
-    /// Tells the session that its agent is running, after [`Driver::follow`]. `history` comes before what is read.
-    pub fn start_agent(&mut self, agent: &Agent, mut history: Vec<Seen>) {
+    pub fn profile(&self, agent: &Agent) -> AgentProfile {
         let Driver { store, record, .. } = &self.driver;
         let (role, config_dir) = (record.session.role, record.config_dir.as_ref());
         let adoption = agent.adoption.as_ref().zip(config_dir).filter(|_| role == Role::Adopted);
-        let profile = AgentProfile {
+        AgentProfile {
             name: Identifier::new(&agent.name),
             title: agent.title,
             method: if role == Role::Headless { Method::Relaunch } else { agent.delivery.method },
+            has_account: config_dir.is_some(),
             defect: (role == Role::Supervised).then(|| (agent.launch.defect)(&self.command, store)).flatten(),
             caveat: adoption.and_then(|(adoption, dir)| (adoption.caveat)(dir)),
-        };
-        if let Some(Err(error)) = config_dir.map(|dir| store.remember_config_dir(&agent.name, dir)) {
+        }
+    }
+
+    /// Tells the session that its agent is running, after [`Driver::follow`]. `history` comes before what is read.
+    pub fn start_agent(&mut self, agent: &Agent, mut history: Vec<Seen>) {
+        let (profile, Driver { store, record, .. }) = (self.profile(agent), &self.driver);
+        if let Some(Err(error)) = record.config_dir.as_ref().map(|dir| store.remember_config_dir(&agent.name, dir)) {
             self.driver.note_storage(Some(error));
         }
         history.extend(self.driver.look(Timestamp::now()));
@@ -255,7 +260,11 @@ impl<T: Terminal> Host<T> {
     fn watch_files(&mut self) -> Option<SignedDuration> {
         let [settings, pause] = self.rules.files.clone();
         let further = [pause].into_iter().chain(self.registry_while_parked());
-        let paths = self.driver.follower.as_ref().map(|follower| [follower.watched(), further.collect()].concat());
+        let usage = self.driver.record.account().filter(|_| self.driver.session.awaits_usage());
+        let usage = usage.map(|account| self.driver.store.usage_file(&account));
+        let watched = self.driver.follower.as_ref().map(|follower| follower.watched());
+        let paths = (watched.or(usage.as_ref().map(|_| Vec::new())))
+            .map(|watched| watched.into_iter().chain(further).chain(usage).collect::<Vec<_>>());
         if self.files.watch(&paths.iter().flatten().cloned().chain([settings]).collect::<Vec<_>>()) {
             self.events.nudge.notify_one();
         }

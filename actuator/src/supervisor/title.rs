@@ -30,7 +30,7 @@ impl Title {
     }
 
     pub fn tell(&mut self, session: &Name, notice: &Notice, alert: bool) {
-        let lasts = matches!(notice.topic(), Topic::Resumed | Topic::Cancelled | Topic::Warning);
+        let lasts = matches!(notice.topic(), Topic::Resumed | Topic::Cancelled | Topic::Billing | Topic::Warning);
         self.change(|title| title.from_notice = lasts.then(|| notices::headline(notice)));
         if alert && !notice.is_repeat() {
             self.alerts += &notices::terminal_alert(session, notice);
@@ -43,6 +43,7 @@ impl Title {
         let shown = (session.state, session.resumes_at, session.park().is_some_and(|park| park.delay.is_some()));
         if self.shown.replace(shown) != Some(shown) {
             let words = match shown {
+                (State::Parked, at, _) if session.hold.is_some() => Some(notices::held(at)),
                 (State::Parked, _, true) => Some("parked, waiting for you".into()),
                 (State::Parked, at, _) => {
                     Some(format!("parked {}", when::until(at.unwrap_or(Timestamp::MAX), Timestamp::now())))

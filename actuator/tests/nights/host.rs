@@ -97,7 +97,14 @@ impl Host {
 
     pub fn started(&mut self, history: Vec<Seen>, now: Timestamp) {
         let name = Identifier::new("model");
-        let agent = AgentProfile { name, title: "the model", method: Method::Keys, defect: None, caveat: None };
+        let agent = AgentProfile {
+            name,
+            title: "the model",
+            method: Method::Keys,
+            has_account: true,
+            defect: None,
+            caveat: None,
+        };
         self.feed(Input::Started { program: Program::Agent(agent.into()), history }, now);
     }
 
@@ -166,6 +173,7 @@ impl Host {
             }
             Effect::Claim(_) => return Some(Input::Claimed { ours: true }),
             Effect::ClaimSlot(_) => return Some(Input::Slot(0)),
+            Effect::OpenUsage => return Some(Input::UsageOpened { usage: None, gone: Vec::new() }),
             Effect::Locate(_) => return Some(Input::Located(place)),
             Effect::Process(ProcessEffect::CheckRevival) => {
                 return Some(Input::RevivalChecked { place: Some(place), obstacle: None });
@@ -185,7 +193,7 @@ impl Host {
             Effect::Order(order) => self.outputs.push(Output::Order(order)),
             Effect::Notify(notice) => self.outputs.push(Output::Notice(notice)),
             Effect::Process(effect) => self.outputs.push(Output::Process(effect)),
-            Effect::Respond(..) | Effect::Log(_) | Effect::RemoveRecord => {}
+            Effect::Respond(..) | Effect::Log(_) | Effect::RemoveRecord | Effect::CloseUsage { .. } => {}
             Effect::Write(_) | Effect::Run { .. } | Effect::Prepare | Effect::Respawn => {
                 panic!("{effect:?} is not for an agent that takes keys")
             }

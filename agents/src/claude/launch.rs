@@ -65,7 +65,7 @@ const HEADLESS_FLAGS: &str = "-p --print --output-format --input-format --json-s
     --include-partial-messages --include-hook-events --replay-user-messages --forward-subagent-text \
     --permission-prompt-tool --permission-prompts --no-session-persistence";
 pub const LAUNCH: Launch =
-    Launch { mode, workplace, reopens, followable, defect: |_, _| None, refusal, environment: ENVIRONMENT };
+    Launch { mode, workplace, reopens, followable, bridged, defect: |_, _| None, refusal, environment: ENVIRONMENT };
 
 pub const REVIVAL: Revival = Revival {
     lasting: |command| {
@@ -127,6 +127,10 @@ fn reopens(command: &[OsString], config_dir: &Path, cwd: &Path) -> Option<Reopen
 
 fn followable(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> {
     Ok(with_options(command, CommandLine::read(command, &GRAMMAR).options_end, plugins::options(store)?))
+}
+
+fn bridged(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> {
+    Ok(with_options(command, CommandLine::read(command, &GRAMMAR).options_end, plugins::bridge_option(store)?))
 }
 
 /// A wrapper is not asked, since nothing says what running it again would do.

@@ -22,14 +22,25 @@ const MANAGED: &str =
 /// The client waits up to 5 s for settings from its server.
 const ANSWERS: Duration = Duration::from_secs(10);
 
+/// The name and the text of each of a plugin's files.
+type Files = Vec<(&'static str, String)>;
+
 /// They are two, so that a client which refuses the bridge still runs the hooks.
 pub fn options(store: &Store) -> io::Result<Vec<OsString>> {
+    let unpark = own_path()?;
+    options_for([hook_files(&unpark), bridge::files(&unpark)], store)
+}
+
+pub fn bridge_option(store: &Store) -> io::Result<Vec<OsString>> {
+    options_for([bridge::files(&own_path()?)], store)
+}
+
+fn options_for(plugins: impl IntoIterator<Item = Files>, store: &Store) -> io::Result<Vec<OsString>> {
     if forbidding_file().is_some() {
         return Ok(Vec::new());
     }
-    let unpark = own_path()?;
     let mut options = Vec::new();
-    for files in [hook_files(&unpark), bridge::files(&unpark)] {
+    for files in plugins {
         let dir = store.root().join("plugins").join(digest(&files));
         files.iter().try_for_each(|(file, text)| store.provide(&dir.join(file), text))?;
         options.extend(["--plugin-dir".into(), dir.into()]);
@@ -37,7 +48,7 @@ pub fn options(store: &Store) -> io::Result<Vec<OsString>> {
     Ok(options)
 }
 
-fn hook_files(unpark: &Path) -> Vec<(&'static str, String)> {
+fn hook_files(unpark: &Path) -> Files {
     let mut programs = Programs::beside(unpark);
     if !programs.hook.exists() {
         // The transcript reports the same stops, and a hook that is missing would show as an error.

@@ -44,6 +44,7 @@ pub const LAUNCH: Launch = Launch {
     workplace,
     reopens,
     followable,
+    bridged: |command, _| Ok(command.to_vec()),
     defect,
     refusal: |_, _| None,
     environment: Environment {

@@ -5,6 +5,7 @@
 
 use jiff::Timestamp;
 use unpark_hook::Object;
+use unpark_policy::{Window, WindowKind};
 use unpark_watcher::classify::Full;
 
 /// The limit that every model counts against.
@@ -53,7 +54,7 @@ impl Limits {
         let full = windows.iter().filter(|window| window.number("used_percent").is_some_and(|used| used >= 100.0));
         let reset = full.filter_map(|window| Timestamp::from_second(window.number("resets_at")? as i64).ok()).max();
         self.latest = reset.map(|reset| FullLimit { reset, age: Age::Newest });
-        if snapshot.text("limit_id").is_none_or(|id| id == MAIN) {
+        if is_main(snapshot) {
             self.main = reset;
         }
     }
@@ -64,4 +65,25 @@ impl Limits {
             earlier => self.main.filter(|&reset| reset > at).or(earlier.map(|it| it.reset)).map(Full::EarlierWindow),
         }
     }
+}
+
+fn is_main(snapshot: &Object) -> bool {
+    snapshot.text("limit_id").is_none_or(|id| id == MAIN)
+}
+
+/// The plan's windows. A snapshot of one model's own limit has none.
+pub fn windows(snapshot: &Object) -> Vec<Window> {
+    let window = |name| {
+        let window = snapshot.object(name)?;
+        Some(Window {
+            kind: WindowKind::lasting(window.number("window_minutes")? as u32),
+            used_percent: window.number("used_percent")?,
+            resets_at: window.number("resets_at").and_then(|second| Timestamp::from_second(second as i64).ok()),
+        })
+    };
+    ["primary", "secondary"].into_iter().filter(|_| is_main(snapshot)).filter_map(window).collect()
+}
+
+pub fn has_credits(snapshot: &Object) -> bool {
+    snapshot.object("credits").is_some_and(|credits| credits.flag("has_credits") || credits.flag("unlimited"))
 }

@@ -2,17 +2,19 @@
 
 use jiff::Timestamp;
 use unpark_hook::Object;
-use unpark_policy::{Author, Identifier, Kind, RESUME_PREFIX, Reason, Stop, Wordings};
+use unpark_policy::{Author, Identifier, Kind, RESUME_PREFIX, Reading, Reason, Stop, Wordings};
 use unpark_watcher::Entry;
 use unpark_watcher::classify::classify;
 use unpark_watcher::{Body, Dialect, zone};
 
 use super::failure;
-use super::limits::Limits;
+use super::limits::{self, Limits};
 
 #[derive(Default)]
 pub struct Rollout {
     limits: Limits,
+    /// The thread's tokens so far. A snapshot that adds none came with no answer.
+    tokens: Option<f64>,
     model: Option<String>,
     /// The model that the last turn was using, if it met a usage limit.
     limited_model: Option<String>,
@@ -33,12 +35,7 @@ impl Dialect for Rollout {
                 None => Body::TurnEnded,
             },
             ("event_msg", "turn_aborted") => Body::Interrupted,
-            ("event_msg", "token_count") => {
-                if let Some(limits) = payload.object("rate_limits") {
-                    self.limits.read(&limits);
-                }
-                Body::Other
-            }
+            ("event_msg", "token_count") => self.counted(&payload, at).map_or(Body::Other, Body::Usage),
             ("event_msg", "item_completed") => match payload.object("item") {
                 Some(item) if item.is("type", "UserMessage") => prompt(&text_of(&item)),
                 _ => Body::Other,
@@ -70,6 +67,18 @@ impl Dialect for Rollout {
 }
 
 impl Rollout {
+    fn counted(&mut self, payload: &Object, at: Timestamp) -> Option<Reading> {
+        let tokens = payload.object("info").and_then(|info| info.object("total_token_usage")?.number("total_tokens"));
+        let before = std::mem::replace(&mut self.tokens, tokens);
+        let snapshot = payload.object("rate_limits")?;
+        self.limits.read(&snapshot);
+        let windows = limits::windows(&snapshot);
+        // A turn that meets the limit may be let finish, which costs nothing on an account with no credits.
+        let is_free = windows.iter().any(|window| window.used_percent >= 100.0) && !limits::has_credits(&snapshot);
+        let asked = (tokens > before && !is_free).then_some(at);
+        (!windows.is_empty()).then_some(Reading { windows, at, asked })
+    }
+
     fn model_chosen(&mut self, model: Option<String>) -> Option<Reason> {
         self.model = model;
         let (before, now) =

@@ -31,6 +31,7 @@ pub fn agent((name, entry): (String, AgentSettings)) -> Agent {
             workplace: |_| Workplace::Here,
             reopens: |_, _, _| None,
             followable: |command, _| Ok(command.to_vec()),
+            bridged: |command, _| Ok(command.to_vec()),
             defect: |_, _| None,
             refusal: |_, _| None,
             environment: Environment::default(),

@@ -36,7 +36,7 @@ test('it shakes hands, and says that there is a draft but not what it is', async
   await world.order({ type: 'welcome', version: 1 })
   await world.order({ type: 'ping' })
   expect(world.said).toEqual([
-    { type: 'hello', version: 1, can: { submit: true, silence: true, show: true, report: true } },
+    { type: 'hello', version: 1, can: { submit: true, silence: true, show: true, report: true, hold: true } },
     { type: 'windows', windows: [{ kind: 'five_hour', used_percent: 40 }] },
     { type: 'draft', present: true },
     { type: 'pong' },

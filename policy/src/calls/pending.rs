@@ -41,6 +41,8 @@ pub(crate) enum HeldUp {
     BeingTyped,
     #[display("the agent is parked, and takes text after its resume")]
     Parked,
+    #[display("the agent's work is held for quota; `unpark status` says why, and until when")]
+    Held,
     #[display("the agent is still at work on an earlier turn")]
     EarlierTurn,
     #[display("the agent has a menu or a question open, which only the user may answer")]

@@ -119,6 +119,7 @@ impl Parking {
             sent: 0,
             urgent: false,
             client_retries: false,
+            after_hold: false,
             silenced_by_bridge: false,
             stop,
             phase,
@@ -132,6 +133,17 @@ impl Parking {
             let cause = Cause { reset, ..Cause::new(Kind::UsageLimit, "usage limit") };
             self.begin_park(Stop { id: None, at: now, cause, subagent: false }, rules, now);
             self.update(|park| (park.client_retries, park.announce_at) = (true, Some(now)));
+        }
+    }
+
+    /// The hold has been announced, and says when the resume may go.
+    pub(super) fn held_step_lost(&mut self, since: Timestamp, rules: &Rules, now: Timestamp) {
+        if !self.is_pending() {
+            self.take_park();
+            let reset = Some(Reset { at: after(since, READING_TIME), exact: true });
+            let cause = Cause { reset, ..Cause::new(Kind::UsageLimit, "held for quota") };
+            self.begin_park(Stop { id: None, at: since, cause, subagent: false }, rules, now);
+            self.update(|park| (park.phase, park.after_hold, park.announce_at) = (Phase::Waiting, true, None));
         }
     }
 

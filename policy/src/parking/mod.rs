@@ -48,6 +48,10 @@ pub struct Parking {
     #[serde(skip)]
     #[partial_eq(skip)]
     pub(crate) keyless: bool,
+    /// The quota has no room for the resume.
+    #[serde(skip)]
+    #[partial_eq(skip)]
+    pub(crate) held: bool,
     #[serde(skip)]
     #[partial_eq(skip)]
     actions: Vec<Action>,
@@ -67,6 +71,8 @@ impl Parking {
             }
             Event::ClientWaitCancelled { at } => self.client_wait_cancelled(at, now),
             Event::ClientRetries(reset) => self.client_retries(reset, rules, now),
+            Event::HeldStepLost(since) => self.held_step_lost(since, rules, now),
+            Event::TurnLives => _ = self.take_park(),
             Event::NewConversation => self.unfollow(Ending::NewConversation),
             Event::Unfollow(ending) => self.unfollow(ending),
             Event::Typed => self.typed = Some(now),
@@ -81,10 +87,10 @@ impl Parking {
             Event::End(ending) => self.end(ending),
             Event::Restarted => self.restarted(now),
             // A park that is pending is announced by the process that takes it up.
-            Event::ProcessGone if !self.is(Park::is_pending) => {
+            Event::ProcessGone if !self.is_pending() => {
                 self.update(|park| park.announce_at = park.announce_at.and(Some(now)));
             }
-            Event::Obstacle(reason) if self.is(Park::is_pending) => self.need_human(reason),
+            Event::Obstacle(reason) if self.is_pending() => self.need_human(reason),
             _ => {}
         }
         self.forget_the_future(now);
@@ -96,12 +102,16 @@ impl Parking {
         self.park.as_ref()
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.is(Park::is_pending)
+    }
+
     /// The number of the resume that is next or under way, since the last real answer.
     pub fn attempt(&self) -> u32 {
         self.spent.limited.saturating_add(self.spent.failed).saturating_add(1)
     }
 
-    /// When the resume goes out, if nothing changes. `Timestamp::MAX` under a pause with no end.
+    /// When the resume goes out, if nothing changes. `Timestamp::MAX` under a pause with no end, or a hold.
     pub fn resumes_at(&self, rules: &Rules, now: Timestamp) -> Option<Timestamp> {
         let park = self.park.as_ref().filter(|park| matches!(park.phase, Phase::Waiting | Phase::Delivering))?;
         if park.urgent {
@@ -109,6 +119,9 @@ impl Parking {
         }
         if park.client_retries {
             return Some(park.stop.cause.reset?.at);
+        }
+        if self.held {
+            return Some(Timestamp::MAX);
         }
         let quiet = rules.settings.quiet_after_typing.0.min(if self.keyless { TYPING } else { SignedDuration::MAX });
         let typing_until = self.typed.filter(|&typed| within(typed, quiet, now)).map(|typed| after(typed, quiet));
@@ -207,9 +220,9 @@ impl Parking {
 
     /// When to cancel the client's own wait, because it would fire while the user is holding resumes.
     fn silence_at(&self, rules: &Rules, now: Timestamp) -> Option<Timestamp> {
-        let park = self.park.as_ref().filter(|park| !park.client_silenced && !park.urgent)?;
+        let park = self.park.as_ref().filter(|park| !park.client_silenced && !park.urgent && !park.after_hold)?;
         let reset = park.stop.cause.reset?.at;
-        let held = |at| rules.free_from(at) > at;
+        let held = |at| self.held || rules.free_from(at) > at;
         (held(reset.max(now)) || held(self.due(park, rules).max(now))).then_some(reset)
     }
 

@@ -46,6 +46,9 @@ pub struct Park {
     /// The client waits inside its turn, so nothing is sent for as long as its process lives.
     #[serde(default)]
     pub(crate) client_retries: bool,
+    /// No error has ended the turn: it was held, and has lost its step.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) after_hold: bool,
 }
 
 impl Park {

@@ -42,6 +42,11 @@ impl Rules {
         Timestamp::MAX
     }
 
+    /// How long after a reset that is known to the second it has come for certain.
+    pub(crate) fn exact_margin(&self) -> SignedDuration {
+        self.settings.margin.unwrap_or(EXACT_MARGIN).0
+    }
+
     /// When to resume, were nothing holding it.
     pub(crate) fn due(&self, stop: &Stop, spent: &Spent, slot: u32) -> Timestamp {
         match (stop.cause.kind, stop.cause.reset) {

@@ -20,6 +20,7 @@ const RECORDED: SignedDuration = SignedDuration::from_secs(4);
 
 impl Session {
     pub(super) fn linked(&mut self, abilities: Abilities, now: Timestamp) {
+        self.lose_steps(now);
         self.delivering.by_bridge.link(Some(abilities), now);
         (self.shown, self.view.has_draft) = (None, None);
         self.out.log(Note::Linked(abilities));
@@ -35,6 +36,7 @@ impl Session {
             self.delivering.by_bridge.link(None, now);
             self.view.bridge_is_gone(now);
             self.out.log(Note::Unlinked);
+            self.lose_steps(now);
         }
         // It tries again at each turn, and once is enough to hear of that.
         if let Some((why, process)) = why.zip(self.process.as_mut())
@@ -45,7 +47,9 @@ impl Session {
     }
 
     pub(super) fn reported(&mut self, report: Report, now: Timestamp) {
-        if self.delivering.by_bridge.abilities.is_none() || !self.is_watching() {
+        // A step waits for its answer, whether or not the session is watching.
+        let is_step = matches!(report, Report::Ask { .. } | Report::Stepped { .. });
+        if self.delivering.by_bridge.abilities.is_none() || !self.is_watching() && !is_step {
             return;
         }
         self.delivering.by_bridge.heard(report == Report::Pong, now);
@@ -60,7 +64,9 @@ impl Session {
                 self.view.typed = now;
                 self.tell_park(Event::Typed, now);
             }
-            Report::Windows { windows } => self.view.windows = windows,
+            Report::Windows { windows } => self.windows_reported(windows, now),
+            Report::Ask { id, missed } => self.step_asked(id, missed, now),
+            Report::Stepped { id, end } => self.step_ended(id, end, now),
             // Outside a turn it is a subagent's, and leaves the main thread's park as it is.
             Report::Retrying { resets_at } if self.view.in_turn() || !self.saved.is_parked() => {
                 self.tell_park(Event::ClientRetries(resets_at), now);
@@ -112,8 +118,10 @@ impl Session {
             (Some(reason), _) => ParkLine::Delayed(reason.clone()),
             (None, Some(at)) if park.client_retries => ParkLine::ClientRetriesAt(at),
             (None, Some(at)) => ParkLine::ResumesAt(at),
-            (None, None) => ParkLine::Held,
+            (None, None) => ParkLine::Paused,
         });
+        let held = self.saved.hold.as_ref().map(|hold| ParkLine::Held(hold.cause.clone(), self.saved.resumes_at));
+        let line = held.or(line);
         if self.delivering.by_bridge.abilities.is_some_and(|it| it.show) && self.shown != line {
             self.shown.clone_from(&line);
             self.out.push(Effect::Order(Order::Show(line)));

@@ -199,6 +199,7 @@ impl Session {
             _ if self.delivery_has_begun() && self.prompting() == Some(call.caller) => return Some(Offer::Underway),
             _ if self.delivery_has_begun() => return Some(Offer::NotYet(HeldUp::EarlierCall)),
             _ if !self.is_watching() => Offer::Refused(Refusal::NotWatching),
+            State::Parked if self.saved.hold.is_some() => Offer::NotYet(HeldUp::Held),
             State::Parked if is_asking || resume_is_near => Offer::NotYet(HeldUp::Parked),
             _ if is_asking && call.underway => Offer::Declined(HeldUp::Question),
             // Keys that were broken off are taken up again where they were.
@@ -215,6 +216,12 @@ impl Session {
             self.abandon_delivery();
         }
         Some(offer)
+    }
+
+    pub(super) fn refuse_held_prompts(&mut self) {
+        for call in std::mem::take(&mut self.calls.queue) {
+            self.out.refuse(call.caller, Refusal::CancelledInHold);
+        }
     }
 
     /// To a caller, a program with no marks is idle once its output has gone quiet.

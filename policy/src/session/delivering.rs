@@ -14,6 +14,7 @@ use crate::journal::Note;
 use crate::notice::Notice;
 use crate::parking::action::Action;
 use crate::parking::park::{Park, Phase};
+use crate::quota::hold::Held;
 use crate::reason::{Fault, Reason};
 use crate::request::{CallerId, Done, Refusal};
 use crate::saved::Role;
@@ -30,6 +31,7 @@ impl Session {
     pub(super) fn tell_park(&mut self, event: Event, now: Timestamp) {
         let stops = self.saved.parking.stops;
         self.saved.parking.keyless = self.way() == Some(Way::Bridge) && self.view.activity != Activity::Dialog;
+        self.saved.parking.held = self.saved.hold.is_some();
         let actions = self.saved.parking.handle(event, &self.rules, now);
         if self.saved.parking.stops != stops {
             self.delivering.has_claim = false;
@@ -97,7 +99,8 @@ impl Session {
 
     pub(super) fn begin_delivery(&mut self, purpose: Purpose) {
         self.abandon_delivery();
-        self.delivering.current = Some(Delivery { purpose, probed: false, claimed: false, due_since: None });
+        self.delivering.current =
+            Some(Delivery { purpose, probed: false, claimed: false, has_quota: false, due_since: None });
     }
 
     pub(super) fn abandon_delivery(&mut self) {
@@ -143,6 +146,9 @@ impl Session {
         else {
             return;
         };
+        if !delivery.has_quota && matches!(self.waiting_work(), Some(Held::Resume | Held::Prompt)) {
+            return;
+        }
         let purpose = delivery.purpose.clone();
         if let Purpose::Resume(resume, _) = &purpose {
             // However long the resume has been held up, the work must be where it was when its first key goes.

@@ -19,8 +19,12 @@ const NEAR: SignedDuration = SignedDuration::from_hours(6);
 
 impl Session {
     pub fn handle(&mut self, input: Input, now: Timestamp) -> Effects {
-        let mut probed = None;
+        let (mut probed, was_opened) = (None, matches!(input, Input::UsageOpened { .. }));
+        if self.process.is_none() {
+            self.lose_steps(now);
+        }
         match input {
+            Input::Ready(agent) => self.ready(*agent, now),
             Input::Started { program, history } => self.started(program, history, now),
             Input::Seen(seen) => self.see(seen, now),
             Input::Typed(keys, at) => self.typed(&keys, at),
@@ -32,7 +36,10 @@ impl Session {
                     return Vec::new();
                 }
             }
-            Input::Attached(attached) => self.saved.attached = attached,
+            Input::Attached(attached) => {
+                self.saved.attached = attached;
+                self.quota.user_arrived = if attached { now } else { self.quota.user_arrived };
+            }
             Input::Renamed(name) => self.saved.name = name,
             Input::Rules(rules) => self.change_rules(*rules, now),
             Input::BadSettings(fault) => self.warn_of(fault),
@@ -60,6 +67,7 @@ impl Session {
             }
             Input::Claimed { ours } => self.claimed(ours, now),
             Input::Slot(slot) => self.tell_park(Event::Slot(slot), now),
+            Input::UsageOpened { usage, gone } => self.usage_opened(usage.map(|usage| *usage), &gone, now),
             Input::Located(place) => self.saved.place = Some(place),
             Input::Ran { run, fault } => self.delivering.by_command.ran(run, fault),
             Input::Prepared(fault) => {
@@ -71,7 +79,7 @@ impl Session {
             Input::RevivalFailed(fault) => self.not_revived(fault, now),
         }
         self.advance(probed.as_ref(), now);
-        self.effects(probed.is_some(), now)
+        self.effects(probed.is_some(), was_opened, now)
     }
 
     /// Whether the machine should be kept from sleeping, power allowing.
@@ -93,22 +101,26 @@ impl Session {
             self.await_process(now);
             self.apply_lifetime(now);
         }
+        self.follow_hold(now);
         if self.process.is_some() {
             self.deliver(facts, now);
             self.serve_calls(facts, now);
             self.report_unanswered(now);
         }
         self.update_state(now);
+        self.end_waiver();
+        self.update_demand(now);
         self.show_park();
         self.out.set(Timer::Park, self.saved.parking.deadline(&self.rules, now));
         self.out.set(Timer::StayAwake, self.stay_awake_from().filter(|&from| from > now));
         self.out.set(Timer::Save, self.storage_failing.then(|| after(now, SAVE_AGAIN)));
     }
 
-    /// A key goes first, since it is safe only as of the probe. All else waits until what it rests on is saved.
-    fn effects(&mut self, was_probed: bool, now: Timestamp) -> Effects {
-        let mut effects: Effects =
-            self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Press(_))).collect();
+    /// A key goes first, since it is safe only as of the probe, and so does the usage, which other sessions wait for.
+    /// All else waits until what it rests on is saved.
+    fn effects(&mut self, was_probed: bool, was_opened: bool, now: Timestamp) -> Effects {
+        let cannot_wait = |effect: &mut Effect| matches!(effect, Effect::Press(_) | Effect::CloseUsage { .. });
+        let mut effects: Effects = self.out.effects.extract_if(.., cannot_wait).collect();
         if let Some(lookup) = self.lookup_for_park() {
             effects.push(lookup);
             return effects;
@@ -126,8 +138,16 @@ impl Session {
         }
         let claim = self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Claim(_))).next();
         effects.append(&mut self.out.effects);
-        effects.extend(claim.or_else(|| self.probe(was_probed).map(Effect::Probe)));
+        let usage = self.needs_usage(was_probed, was_opened).then_some(Effect::OpenUsage);
+        effects.extend(claim.or(usage).or_else(|| self.probe(was_probed).map(Effect::Probe)));
         effects
+    }
+
+    /// A probe comes after the usage, so that its facts are the last thing to be learnt before a key.
+    fn needs_usage(&self, was_probed: bool, was_opened: bool) -> bool {
+        let is_unchecked = self.delivering.current.as_ref().is_some_and(|delivery| !delivery.has_quota);
+        let is_due = !was_opened && (!was_probed || is_unchecked) && self.waiting_work().is_some();
+        self.quota.has_account && (is_due || !self.quota.news.is_empty())
     }
 
     /// What a new park needs before it is saved and announced.

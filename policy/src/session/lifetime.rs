@@ -8,10 +8,11 @@ use crate::delivery::by_command::ByCommand;
 use crate::delivery::by_keys::ByKeys;
 use crate::effect::{Effect, ProcessEffect, Timer};
 use crate::event::Event;
-use crate::input::{Method, Program, Signal};
+use crate::input::{AgentProfile, Method, Program, Signal};
 use crate::journal::Note;
 use crate::notice::{Ending, Notice};
 use crate::parking::park::Phase;
+use crate::quota::hold::Held;
 use crate::reason::Reason;
 use crate::request::Done;
 use crate::saved::{Exit, Role};
@@ -30,7 +31,13 @@ const REFUSES: SignedDuration = SignedDuration::from_secs(10);
 const CAUGHT_UP: SignedDuration = SignedDuration::from_secs(1);
 
 impl Session {
+    pub(super) fn ready(&mut self, agent: AgentProfile, now: Timestamp) {
+        self.quota.has_account = agent.has_account;
+        self.process = Some(Process { agent: Some(agent), since: now, unstarted: true, ..Process::default() });
+    }
+
     pub(super) fn started(&mut self, program: Program, history: Vec<Seen>, now: Timestamp) {
+        self.lose_steps(now);
         let reopened = self.saved.role == Role::Supervised && self.saved.conversation.is_some();
         let (process, started) = (self.process.get_or_insert_default(), self.saved.started);
         (process.since, process.reopened, process.closing, self.last_saved) = (now, reopened, None, None);
@@ -40,6 +47,10 @@ impl Session {
         };
         let warm_up = if let Method::Command { warm_up, .. } = agent.method { Some(warm_up) } else { None };
         let title = agent.title;
+        self.quota.has_account = agent.has_account;
+        if !reopened && (self.saved.attached || self.saved.role == Role::Adopted) {
+            self.quota.user_arrived = started;
+        }
         self.delivering = Delivering {
             by_keys: ByKeys::new(title, started, reopened),
             by_command: ByCommand::new(after(started, warm_up.filter(|_| reopened).unwrap_or_default())),
@@ -76,9 +87,10 @@ impl Session {
     }
 
     pub(super) fn apply_lifetime(&mut self, now: Timestamp) {
-        let Some(Process { closing, between_runs, reopened, since, .. }) = self.process else { return };
+        let Some(Process { closing, between_runs, reopened, since, unstarted, .. }) = self.process else { return };
         let waits_to_resume = matches!(self.phase(), Some(Phase::Waiting | Phase::Delivering));
         match (self.saved.role, closing) {
+            (_, Some(_)) if unstarted => self.finish(None, now),
             _ if between_runs.is_some_and(|code| code == 0 || closing.is_some() || !waits_to_resume) => {
                 self.finish(between_runs, now);
             }
@@ -136,6 +148,7 @@ impl Session {
 
     pub(super) fn exited(&mut self, code: Option<u8>, seen: Vec<Seen>, now: Timestamp) {
         self.see(seen, now);
+        self.lose_steps(now);
         // In the background, the follower says which process has the conversation, if any.
         let is_followed = self.saved.background && self.saved.role == Role::Adopted && self.is_watching();
         if self.leave_terminal(code, now) || is_followed {
@@ -144,6 +157,9 @@ impl Session {
         if self.client_retries().is_some() {
             self.tell_park(Event::Restarted, now);
         }
+        // A headless run that fails is common, and one that has reported anything has taken its command line.
+        let has_run = self.saved.park().is_some() || self.delivering.by_bridge.since >= self.saved.started;
+        let may_be_refused = self.rules.settings.enabled && !(self.saved.role == Role::Headless && has_run);
         let Some(process) = &mut self.process else { return };
         let has_just_begun =
             process.agent.is_some() && process.closing.is_none() && within(process.since, REFUSES, now);
@@ -151,18 +167,23 @@ impl Session {
         if matches!(process.closing, Some((Closing::Restart, _))) && std::mem::take(&mut process.reopened) {
             (process.closing, self.saved.started) = (Some((Closing::Restart, now)), now);
             self.out.push(Effect::Process(ProcessEffect::Restart));
-        } else if self.saved.role == Role::Headless {
-            process.between_runs = code;
-        } else if code == Some(1) && has_just_begun && self.rules.settings.enabled && !process.without_plugins {
+        } else if code == Some(1) && has_just_begun && may_be_refused && !process.without_plugins {
             self.out.push(Effect::Process(ProcessEffect::CheckLaunch));
         } else {
-            self.finish(code, now);
+            self.run_is_over(code, now);
+        }
+    }
+
+    fn run_is_over(&mut self, code: Option<u8>, now: Timestamp) {
+        match &mut self.process {
+            Some(process) if self.saved.role == Role::Headless => process.between_runs = code,
+            _ => self.finish(code, now),
         }
     }
 
     /// An agent that will not start with unpark's additions is started without them.
     pub(super) fn launch_refused(&mut self, reason: Option<Reason>, now: Timestamp) {
-        let Some((reason, process)) = reason.zip(self.process.as_mut()) else { return self.finish(Some(1), now) };
+        let Some((reason, process)) = reason.zip(self.process.as_mut()) else { return self.run_is_over(Some(1), now) };
         (process.without_plugins, self.saved.started) = (true, now);
         self.notices.push(Notice::Warning(reason));
         self.out.push(Effect::Process(ProcessEffect::Restart));
@@ -176,7 +197,11 @@ impl Session {
 
     /// The record stays if it is parked, needs the user, or tells of an end that nobody saw.
     pub(super) fn finish(&mut self, mut code: Option<u8>, now: Timestamp) {
-        let Some(Process { closing, stopping, .. }) = self.process.take() else { return };
+        self.lose_steps(now);
+        let Some(Process { closing, stopping, unstarted, .. }) = self.process.take() else { return };
+        if unstarted || self.saved.hold.as_ref().is_some_and(|hold| hold.what == Held::Prompt) {
+            self.end_hold(Ending::Quit, now);
+        }
         let closing = closing.map(|(why, _)| why);
         let quit = match (self.saved.role, closing) {
             (Role::Headless, Some(Closing::Signalled(signal))) => signal == Signal::Interrupt || !stopping.is_empty(),

@@ -7,7 +7,9 @@ mod calls;
 mod delivering;
 mod duplicates;
 mod handle;
+mod holding;
 mod lifetime;
+mod metering;
 mod orphan;
 mod requests;
 mod state;
@@ -33,6 +35,10 @@ use crate::name::Name;
 use crate::notice::Notice;
 use crate::parking::park::Phase;
 use crate::parking::schedule::Rules;
+use crate::quota::hold::Guard;
+use crate::quota::priority::Demand;
+use crate::quota::usage::Usage;
+use crate::quota::window::Reading;
 use crate::reason::{Fault, Reason};
 use crate::request::CallerId;
 use crate::saved::Saved;
@@ -57,6 +63,7 @@ pub struct Session {
     /// The latest thing that went wrong outside, for `status` to quote.
     fault: Option<Fault>,
     calls: Calls,
+    quota: Quota,
     out: Outbox,
     /// These wait until what they tell of can be saved.
     notices: Vec<Notice>,
@@ -77,6 +84,8 @@ struct Process {
     /// Those who wait for that.
     stopping: Vec<CallerId>,
     unused_since: Option<Timestamp>,
+    /// A headless run has yet to be let go.
+    unstarted: bool,
     /// The exit code of a headless run, until the next begins.
     between_runs: Option<u8>,
     /// Set while no process has its conversation in the background.
@@ -124,6 +133,8 @@ struct Delivery {
     /// A probe has been asked for since it began, and so after a save. Older facts allow no step.
     probed: bool,
     claimed: bool,
+    /// The account has room for it, as of this input.
+    has_quota: bool,
     /// Since when it has let another process go first.
     due_since: Option<Timestamp>,
 }
@@ -138,6 +149,44 @@ struct Calls {
     /// For a program that is no agent.
     shell: Option<Shell>,
     last_turn: LastTurn,
+}
+
+#[derive(Default)]
+struct Quota {
+    /// The account's usage, as this session last had it.
+    usage: Usage,
+    has_account: bool,
+    news: Vec<News>,
+    demand: Option<Demand>,
+    /// The steps that have yet to be let go, oldest first, and those of them that have been told nothing.
+    waiting: Vec<u32>,
+    unanswered: Vec<u32>,
+    /// The steps that are out, and since when.
+    sent: BTreeMap<u32, Timestamp>,
+    /// When a step last began or ended.
+    stepped: Timestamp,
+    aborted: bool,
+    /// Its answers come with no windows, as for an API key.
+    has_no_plan: bool,
+    /// When the user opened a window onto it, and when they last sent it a prompt.
+    user_arrived: Timestamp,
+    user_prompted: Timestamp,
+    waiver: Option<Waiver>,
+    /// The user has cancelled a held turn, and nobody has asked for work since.
+    cancelled: bool,
+}
+
+/// What the account has yet to hear.
+enum News {
+    Reading(Reading),
+    StepEnded(u32, Option<Reading>),
+    Changed,
+}
+
+#[derive(Clone, Copy)]
+struct Waiver {
+    guard: Guard,
+    until: Timestamp,
 }
 
 impl Session {
@@ -155,6 +204,7 @@ impl Session {
             shown: None,
             fault: None,
             calls: Calls::default(),
+            quota: Quota::default(),
             out: Outbox::default(),
             notices: Vec::new(),
             slot_wanted: None,
@@ -186,6 +236,11 @@ impl Session {
     /// Whether the user's keys must wait, so that they do not land inside a sequence.
     pub fn holds_keyboard(&self) -> bool {
         self.delivering.by_keys.holds_keyboard() || self.calls.shell.as_ref().is_some_and(Shell::holds_keyboard)
+    }
+
+    /// Whether a change in the account's usage may let something go on.
+    pub fn awaits_usage(&self) -> bool {
+        self.saved.hold.is_some() || !self.quota.waiting.is_empty()
     }
 
     pub fn runs_without_plugins(&self) -> bool {

@@ -7,6 +7,7 @@ use crate::event::Event;
 use crate::journal::Note;
 use crate::notice::Ending;
 use crate::parking::park::Park;
+use crate::quota::hold::Held;
 use crate::request::{CallerId, Done, Origin, Refusal, Request};
 use crate::saved::{Role, Saved};
 
@@ -21,6 +22,11 @@ impl Session {
     pub(super) fn request(&mut self, caller: CallerId, origin: Origin, request: Request, now: Timestamp) {
         let (name, role) = (self.name(), self.saved.role);
         match request {
+            Request::Priority(priority) => {
+                self.saved.priority = priority;
+                self.out.log(Note::Priority(priority));
+                self.out.done(caller, Done::HasPriority(priority));
+            }
             _ if self.process.is_none() => self.request_of_orphan(caller, &request, now),
             Request::Resume => self.resume(caller, now),
             Request::Cancel => self.cancel(caller, now),
@@ -62,6 +68,12 @@ impl Session {
         if let Some(reason) = self.client_retries() {
             return self.out.done(caller, Done::NeedsNoResume(reason));
         }
+        if self.saved.hold.is_some() {
+            let guard = self.waive();
+            self.out.log(Note::Asked("resume"));
+            self.out.done(caller, Done::GoesOn(guard));
+            return;
+        }
         match self.saved.park().map(Park::resume_went_out) {
             _ if !self.rules.settings.enabled => self.out.refuse(caller, Refusal::SwitchedOff),
             None => self.out.refuse(caller, Refusal::NotStopped(self.name())),
@@ -69,12 +81,16 @@ impl Session {
             Some(false) => {
                 self.out.log(Note::Asked("resume"));
                 self.out.done(caller, Done::Resumes);
+                self.waive();
                 self.tell_park(Event::ResumeNow, now);
             }
         }
     }
 
     fn cancel(&mut self, caller: CallerId, now: Timestamp) {
+        if self.saved.hold.as_ref().is_some_and(|hold| hold.what != Held::Resume) {
+            return self.cancel_hold(caller, now);
+        }
         let Some(went_out) = self.saved.park().map(Park::resume_went_out) else {
             return self.out.done(caller, Done::NothingToCancel);
         };

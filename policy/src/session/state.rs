@@ -52,9 +52,11 @@ impl Session {
             Some(_) => {}
         }
         // To the second, so that each keypress does not cost a write.
-        let resumes_at = self.saved.parking.resumes_at(&self.rules, now).filter(|&at| at != Timestamp::MAX);
+        let held_until = self.hold_ends_at().map(|at| self.rules.free_from(at));
+        let resumes_at = held_until.or(self.saved.parking.resumes_at(&self.rules, now));
+        let resumes_at = resumes_at.filter(|&at| at != Timestamp::MAX);
         self.saved.resumes_at = resumes_at.and_then(|at| at.round(jiff::Unit::Second).ok());
-        self.saved.delivery = self.way();
+        (self.saved.delivery, self.saved.hold_point) = (self.way(), self.hold_point());
         // An orphan that has not been examined yet keeps the state that it was last seen in.
         if self.process.is_some() || self.saved.exit.is_some() {
             let (state, reason) = self.state(now);
@@ -76,6 +78,10 @@ impl Session {
             None if !self.rules.settings.enabled => return (State::Idle, Some(Reason::SwitchedOff)),
             None if self.saved.excluded => return (State::Idle, Some(Reason::Excluded)),
             None => {}
+        }
+        // A subagent may be held while the main thread asks the user something.
+        if let Some(hold) = self.saved.hold.as_ref().filter(|_| self.view.activity != Activity::Asking) {
+            return (State::Parked, Some(Reason::Held(hold.cause.clone(), self.name())));
         }
         let (state, reason) =
             self.saved.park().map_or_else(|| self.agents_own_state(), |park| self.parks_state(park, now));
@@ -120,7 +126,8 @@ impl Session {
             Activity::Asking => Some(Reason::Asking),
             _ => self
                 .agent()
-                .and_then(|agent| agent.defect.clone().or(agent.caveat.clone().filter(|_| self.way().is_none()))),
+                .and_then(|agent| agent.defect.clone().or(agent.caveat.clone().filter(|_| self.way().is_none())))
+                .or_else(|| self.hold_caveat().filter(|_| state != State::Starting)),
         };
         (state, reason)
     }

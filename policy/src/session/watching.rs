@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::Session;
+use super::{News, Session};
 use crate::effect::Timer;
 use crate::event::{Author, Cause, Event, Kind, Reset, Stop};
 use crate::journal::Note;
@@ -21,6 +21,7 @@ const UNANSWERED: SignedDuration = SignedDuration::from_mins(2);
 impl Session {
     pub(super) fn see(&mut self, seen: Vec<Seen>, now: Timestamp) {
         for seen in seen {
+            self.note_prompt(&seen);
             self.view.observe(&seen, now);
             self.delivering.by_keys.observe(&seen);
             self.calls.last_turn.observe(&seen);
@@ -40,10 +41,24 @@ impl Session {
                 Seen::ResumeHeld(reason) if matches!(self.phase(), Some(Phase::Sent { .. })) => {
                     self.tell_park(Event::Obstacle(reason), now);
                 }
+                Seen::Usage(reading) => self.quota.news.push(News::Reading(reading)),
                 Seen::Notice(reason) => self.notices.push(Notice::Warning(reason)),
                 Seen::Remark(remark) => self.out.log(Note::Trouble(remark)),
                 _ => {}
             }
+        }
+    }
+
+    /// A prompt may come with no key, as from a phone. A caller's text may be recorded as the user's.
+    fn note_prompt(&mut self, seen: &Seen) {
+        let (at, by) = match *seen {
+            Seen::Event(Event::Prompted { at, by }) => (at, by),
+            Seen::Queued { at } => (at, Author::User),
+            _ => return,
+        };
+        self.quota.cancelled &= !by.gives_work();
+        if by == Author::User && at >= self.saved.started && self.calls.last_turn.unconfirmed.is_none() {
+            self.quota.user_prompted = at;
         }
     }
 
@@ -122,6 +137,7 @@ impl Session {
         self.settle_cancels(
             title.map(|title| Reason::ClientStillWaits(title.into(), Reason::from(why.words()).into())),
         );
+        self.end_hold(why, now);
         self.tell_park(Event::Unfollow(why), now);
         self.abandon_delivery();
         self.asking_since = None;

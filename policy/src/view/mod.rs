@@ -9,8 +9,8 @@ use jiff::Timestamp;
 
 use self::input_box::{Content, InputBox};
 use self::keys::Keypress;
-use crate::bridge::Window;
 use crate::event::{Author, Event, Stop};
+use crate::quota::window::Window;
 use crate::seen::{Activity, ClientWait, Seen};
 
 /// The main thread's turn, by the transcript.
@@ -155,9 +155,9 @@ impl AgentView {
         }
     }
 
-    /// When the last of the windows that are full at `at` resets. A cap on spending is no usage limit.
+    /// When the last of the windows that are full at `at` resets.
     pub fn full_until(&self, at: Timestamp) -> Option<Timestamp> {
-        let full = self.windows.iter().filter(|window| window.used_percent >= 100.0 && window.kind != "spend_limit");
+        let full = self.windows.iter().filter(|window| window.is_full());
         full.filter_map(|window| window.resets_at).max().filter(|&reset| reset > at)
     }
 

@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use unpark_policy::{
     Abilities, Activity, Author, CallerId, ClientWait, Conversation, Duplicate, Effect, Ending, Event, Input, Keypress,
     Method, Notice, Order, Origin, ProcessEffect, Reason, Report, Request, Role, Rules, Saved, Seen, Session, State,
-    Way, Window,
+    Way, Window, WindowKind,
 };
 
 use crate::bench::*;
 use crate::host::*;
 
-const ALL: Abilities = Abilities { submit: true, silence: true, show: true, report: true };
+const ALL: Abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: false };
 
 fn linked() -> Session {
     let mut session = session(Method::Keys);
@@ -158,9 +158,8 @@ fn an_agent_with_a_draft_is_not_closed_as_unused() {
 #[test]
 fn a_limit_that_names_no_reset_takes_that_of_the_full_window() {
     let mut session = linked();
-    let window =
-        |kind: &str, used_percent, reset| Window { kind: kind.into(), used_percent, resets_at: Some(at(reset)) };
-    let windows = vec![window("five_hour", 100.0, "2h"), window("seven_day", 60.0, "3d")];
+    let window = |kind, used_percent, reset| Window { kind, used_percent, resets_at: Some(at(reset)) };
+    let windows = vec![window(WindowKind::FiveHour, 100.0, "2h"), window(WindowKind::SevenDay, 60.0, "3d")];
     report(&mut session, Report::Windows { windows }, "1m");
     see(&mut session, [Seen::Event(Event::Stopped(record(limit_without_reset(), at("1m"))))], "1m");
     assert_eq!(session.saved().resets_at(), Some(at("2h")));

@@ -16,7 +16,14 @@ pub fn session(method: Method) -> Session {
 
 pub fn start(saved: Saved, method: Method) -> Session {
     let (now, mut session) = (saved.started, Session::new(saved.clone(), Bench::new().rules));
-    let agent = AgentProfile { name: Identifier::new("agent"), title: "Agent", method, defect: None, caveat: None };
+    let agent = AgentProfile {
+        name: Identifier::new("agent"),
+        title: "Agent",
+        method,
+        has_account: true,
+        defect: None,
+        caveat: None,
+    };
     let conversation = Conversation { id: "one".into(), transcript: Some("one.jsonl".into()), cwd: None };
     let history = vec![Seen::Conversation(conversation), Seen::Activity(Activity::Idle)];
     feed(&mut session, Input::Started { program: Program::Agent(agent.into()), history }, now);
@@ -29,6 +36,7 @@ pub fn feed(session: &mut Session, input: Input, now: Timestamp) -> Vec<Effect> 
     let answer = match effects.last() {
         Some(Effect::Locate(_)) => Input::Located(place),
         Some(Effect::ClaimSlot(_)) => Input::Slot(0),
+        Some(Effect::OpenUsage) => Input::UsageOpened { usage: None, gone: vec![] },
         Some(Effect::Claim(_)) => Input::Claimed { ours: true },
         Some(Effect::Probe(_)) => Input::Probed {
             facts: Facts { access: Access::Full, place: Some(place), ..Facts::default() },

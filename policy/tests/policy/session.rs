@@ -11,7 +11,8 @@ use crate::host::*;
 #[test]
 fn a_park_is_saved_before_it_is_announced_and_sets_one_near_timer() {
     let mut session = session(Method::Keys);
-    let effects = park(&mut session);
+    let mut effects = park(&mut session);
+    effects.retain(|effect| !matches!(effect, Effect::OpenUsage | Effect::CloseUsage { .. }));
     let [.., Effect::Save(saved), Effect::Notify(Notice::Parked { resumes_at, .. })] = &effects[..] else {
         panic!("{effects:?}")
     };

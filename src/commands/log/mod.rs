@@ -69,7 +69,7 @@ pub fn run(options: &Options) -> Result<()> {
 fn print(batch: &Batch, options: &Options) -> Result<()> {
     let (zone, mut text) = (zone::local(), String::new());
     for entry in batch.entries.iter().filter(|entry| options.wants(entry)) {
-        let JournalEntry { at, session, event, detail } = entry;
+        let JournalEntry { at, session, event, detail, .. } = entry;
         text += &match options.json {
             true => serde_json::to_string(entry)?,
             false => {

@@ -40,7 +40,8 @@ pub fn open(store: &Store, Open { cwd, name, agent }: Open) -> Result<Record> {
     }
     let command = vec![agent.as_ref().map_or_else(shell, OsString::from)];
     // The agent's opt-in stays with the setting, so that taking that back closes it again.
-    let task = Task::Run { name, command, agent, allow_prompts: false, opened_over_mcp: true };
+    let task =
+        Task::Run { name, command, agent, allow_prompts: false, priority: Default::default(), opened_over_mcp: true };
     let (name, _) = launch::start(&Launch { task, window: None, pane: None }, supervisor)?;
     find(store, name.as_str())
 }

@@ -31,6 +31,7 @@ impl Night {
             }
             Some(Line::Order(Order::Submit { .. })) => self.client.submit(),
             Some(Line::Order(Order::Silence)) => self.client.why_not_continue = Some(Dropped::Silenced),
+            Some(Line::Order(order)) => panic!("{order:?} is not for a bridge that asks for no step"),
             None => {}
         }
     }

@@ -395,7 +395,7 @@ impl Night {
                     match order {
                         Order::Submit { .. } => self.referee.unpark_submits(&self.client),
                         Order::Silence => self.referee.unpark_silences(Deed::SilencedByBridge, self.client.clock.awake),
-                        Order::Ping | Order::Show(_) => {}
+                        _ => {}
                     }
                     self.send(Line::Order(order.clone()));
                 }

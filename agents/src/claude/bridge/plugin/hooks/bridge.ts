@@ -1,23 +1,29 @@
 // unpark's bridge: it tells its session what Claude Code is doing, and does as that session says.
 //
-// No hook here waits for unpark, and no text of the user's is reported. `unpark bridge` carries the lines to the session
+// Only a step waits for unpark, and no text of the user's is reported. `unpark bridge` carries the lines to the session
 // and back.
 
 import type { EngineInterface, HttpResponse, On, Register, SessionRateLimit, SessionState } from 'claude-code'
 
 import { PROGRAM } from './program.ts'
+import { awaitLeave, obey, setStanding, type StepOrder } from './steps.ts'
+
+type Window = { kind: string; used_percent: number; resets_at?: string }
 
 type Report =
   | { type: 'state'; state: 'idle' | 'busy' | 'dialog' | 'asking' }
   | { type: 'draft'; present: boolean }
   | { type: 'typing' }
-  | { type: 'windows'; windows: { kind: string; used_percent: number; resets_at?: string }[] }
+  | { type: 'windows'; windows: Window[] }
+  | { type: 'ask'; id: number; missed: boolean }
+  | { type: 'stepped'; id: number; answered: boolean; aborted: boolean; windows: Window[] }
   | { type: 'retrying'; resets_at: string }
   | { type: 'pong' }
   | { type: 'refused'; id: number }
 
 type Order =
-  | { type: 'welcome' }
+  | StepOrder
+  | { type: 'welcome'; holds?: boolean }
   | { type: 'ping' }
   | { type: 'submit'; id: number; text: string }
   | { type: 'silence' }
@@ -31,6 +37,9 @@ const RETRY_MS = [200, 1000, 5000]
 /** A link that has lasted this long earns those tries anew. */
 const LASTING_MS = 60_000
 const LOST = 'the link to unpark is broken; `unpark status` says whether the resume stands'
+const UNHELD = 'unpark does not answer, so nothing is held for quota until it does'
+/** It lives until its input is closed. */
+const IDLE = ['/bin/sh', '-c', 'read line']
 const RESUMED = 'unpark has resumed this conversation already, so nothing is lost'
 const SILENCED = 'this resume has been cancelled, paused or sent elsewhere by unpark'
 
@@ -38,6 +47,11 @@ let send: ((line: string) => void) | undefined
 let link: (() => void) | undefined
 let isLinking = false
 let isShowing = false
+let isUnheld = false
+let wasWelcome = false
+let steps = 0
+/** The turn of each step whose end the session has yet to hear of. */
+const openSteps = new Map<number, string>()
 /** No call disarms the client's own wait for a reset. While this is set, its prompt is dropped, with this reason. */
 let whyNotContinue: string | undefined
 
@@ -50,9 +64,12 @@ function reportState({ status, waitingFor }: SessionState): void {
   report({ type: 'state', state: status === 'waiting' ? waiting : status })
 }
 
+function windowsOf(limits: SessionRateLimit[]): Window[] {
+  return limits.map(it => ({ kind: it.kind, used_percent: it.percentUsed, resets_at: it.resetsAt }))
+}
+
 function reportWindows(limits: SessionRateLimit[]): void {
-  const windows = limits.map(it => ({ kind: it.kind, used_percent: it.percentUsed, resets_at: it.resetsAt }))
-  report({ type: 'windows', windows })
+  report({ type: 'windows', windows: windowsOf(limits) })
 }
 
 function reportDraft(text: string): void {
@@ -65,12 +82,13 @@ async function reportAll($: EngineInterface): Promise<void> {
 }
 
 function hello(canReport: boolean): string {
-  const can = { submit: true, silence: true, show: true, report: canReport }
+  const can = { submit: true, silence: true, show: true, report: canReport, hold: canReport }
   return `${JSON.stringify({ type: 'hello', version: VERSION, can })}\n`
 }
 
 function show($: EngineInterface, text: string | null): void {
   isShowing = text !== null
+  isUnheld = text === UNHELD
   $.ui.status(text ?? undefined)
 }
 
@@ -113,12 +131,17 @@ async function submit($: EngineInterface, id: number, text: string): Promise<voi
 /** Serves one link to its end. True if the session ended it on purpose. */
 async function serve($: EngineInterface): Promise<boolean> {
   let rest = ''
+  let holds = false
   for await (const text of openLink($)) {
     const lines = (rest + text).split('\n')
     rest = lines.pop() ?? ''
     for (const line of lines) {
       const order: Order = JSON.parse(line)
-      if (order.type === 'welcome' || order.type === 'bye') show($, null)
+      if (order.type === 'welcome' || order.type === 'bye' || isUnheld) show($, null)
+      if (order.type === 'welcome') holds = order.holds === true && send !== undefined
+      wasWelcome ||= holds
+      setStanding(holds ? 'asks' : 'alone')
+      if (order.type === 'go' || order.type === 'wait' || order.type === 'end') obey(order)
       if (order.type === 'welcome') reportAll($).catch(ignore)
       if (order.type === 'ping') report({ type: 'pong' })
       if (order.type === 'submit') submit($, order.id, order.text).catch(ignore)
@@ -134,11 +157,37 @@ async function stayLinked($: EngineInterface, tries = 0): Promise<void> {
   const opened = Date.now()
   isLinking = true
   const isDismissed = await serve($).catch(() => false)
-  if (isShowing) show($, LOST)
+  if (isShowing && !isUnheld) show($, LOST)
   const used = Date.now() - opened > LASTING_MS ? 0 : tries
   const wait = isDismissed ? undefined : RETRY_MS[used]
+  // A step that is held outlasts a link that comes back. One that was never welcomed has nothing to wait for.
+  setStanding(wait !== undefined && wasWelcome && !isUnheld ? 'linking' : 'alone')
   if (wait === undefined) isLinking = false
   else $.clock.after(wait, () => void stayLinked($, used + 1).catch(ignore))
+}
+
+async function stopClock($: EngineInterface, over: Promise<unknown>): Promise<void> {
+  const { token } = await $.process.open({ argv: IDLE })
+  await Promise.race([over, $.process.read({ token })]).finally(() => $.process.close({ token }).catch(ignore))
+}
+
+function giveUp($: EngineInterface): void {
+  show($, UNHELD)
+  setStanding('alone')
+}
+
+async function reportStep($: EngineInterface, id: number, answered: boolean): Promise<void> {
+  const usage = await $.session.usage().catch(ignore)
+  const windows = windowsOf(usage?.rateLimits ?? [])
+  report({ type: 'stepped', id, answered: answered && usage !== undefined, aborted: false, windows })
+}
+
+/** The client takes no call from a hook that it has aborted, so this waits for the end of the turn. */
+function reportAborted(turn: string): void {
+  for (const [id] of [...openSteps].filter(([, its]) => its === turn)) {
+    openSteps.delete(id)
+    report({ type: 'stepped', id, answered: false, aborted: true, windows: [] })
+  }
 }
 
 /** When the limit that refused this request lifts. */
@@ -166,6 +215,7 @@ export const register: Register = on => {
   on('session.start', async ($, e, next) => {
     link = () => void stayLinked($).catch(ignore)
     if (await $.env.get('CLAUDE_CODE_RETRY_WATCHDOG')) watchRetries(on)
+    setStanding('linking')
     link()
     return next(e)
   })
@@ -176,8 +226,33 @@ export const register: Register = on => {
     }
     return next(e)
   })
-  on('turn.complete', { reason: 'error' }, ($, e, next) => {
-    if (e.agentId === undefined && whyNotContinue === RESUMED) whyNotContinue = undefined
+  on('turn.step', async function* ($, e, next) {
+    const id = ++steps
+    let answered = false
+    openSteps.set(id, e.turnId)
+    try {
+      const outcome = await awaitLeave(id, {
+        signal: next.signal,
+        ask: (step, missed) => report({ type: 'ask', id: step, missed }),
+        after: (ms, then) => $.clock.after(ms, then),
+        stopClock: over => stopClock($, over),
+        giveUp: () => giveUp($),
+      })
+      if (outcome === 'go') {
+        const result = yield* next(e)
+        answered = result.stopReason !== null
+        return result
+      }
+      if (e.agentId === undefined && !next.signal.aborted) await $.turn.abort({ turnId: e.turnId }).catch(ignore)
+      return { turnId: e.turnId, index: e.index, answer: '', toolUses: [], stopReason: null, usage: null }
+    } finally {
+      if (!next.signal.aborted) await reportStep($, id, answered)
+      if (!next.signal.aborted) openSteps.delete(id)
+    }
+  })
+  on('turn.complete', ($, e, next) => {
+    if (e.reason === 'error' && e.agentId === undefined && whyNotContinue === RESUMED) whyNotContinue = undefined
+    reportAborted(e.turnId)
     return next(e)
   })
   // A typed prompt does disarm the wait.

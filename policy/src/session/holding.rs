@@ -1,0 +1,278 @@
+//! Holds unattended work that the quota has no room for, and lets it go on.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Closing, News, Session, Waiver};
+use crate::bridge::Order;
+use crate::delivery::step::Purpose;
+use crate::effect::{Effect, ProcessEffect, Timer};
+use crate::event::{Event, Kind};
+use crate::journal::Note;
+use crate::notice::{Ending, Notice};
+use crate::parking::park::Phase;
+use crate::quota::hold::{Guard, Held, Hold, HoldCause, HoldPoint};
+use crate::quota::verdict::{Applicant, Verdict};
+use crate::reason::Reason;
+use crate::request::{CallerId, Done};
+use crate::saved::Role;
+use crate::state::State;
+use crate::time::{after, within};
+
+/// A session that is killed, or stalls, changes no file. One that waits for another looks again this often.
+const LOOK_AGAIN: SignedDuration = SignedDuration::from_secs(20);
+/// A client that has dropped a step in order to exit has done so within this long.
+const EXITS: SignedDuration = SignedDuration::from_secs(3);
+/// The bridge asks again this long after a step should have been let go, and lets it go if it gets no answer.
+const OVERDUE: SignedDuration = SignedDuration::from_secs(10);
+const LONGEST_SILENCE: SignedDuration = SignedDuration::from_hours(24);
+const OPEN_ENDED_SILENCE: SignedDuration = SignedDuration::from_mins(5);
+
+impl Session {
+    pub(super) fn hold_point(&self) -> Option<HoldPoint> {
+        self.agent().filter(|agent| agent.has_account && self.is_watching())?;
+        let has_steps = self.delivering.by_bridge.abilities.is_some_and(|it| it.hold);
+        Some(if has_steps { HoldPoint::Steps } else { HoldPoint::Turns })
+    }
+
+    pub(super) fn step_asked(&mut self, id: u32, missed: bool, now: Timestamp) {
+        if self.hold_point().is_none() {
+            return self.out.push(Effect::Order(Order::Go { id }));
+        }
+        self.quota.stepped = now;
+        self.quota.waiting.retain(|&other| other != id);
+        self.quota.waiting.push(id);
+        self.quota.unanswered.push(id);
+        if self.saved.park().is_some_and(|park| park.after_hold && park.phase == Phase::Waiting) {
+            self.saved.hold.iter_mut().for_each(|hold| hold.what = Held::Step);
+            self.tell_park(Event::TurnLives, now);
+        }
+        if missed && self.rules.settings.quota.holds() {
+            self.notices.push(Notice::Warning(Reason::NotAsked));
+        }
+    }
+
+    /// What would use the quota next, and has yet to be let go.
+    pub(super) fn waiting_work(&self) -> Option<Held> {
+        let point = self.hold_point()?;
+        let was_held = |what| self.saved.hold.as_ref().is_some_and(|hold| hold.what == what);
+        match self.purpose() {
+            _ if !self.quota.waiting.is_empty() => Some(Held::Step),
+            _ if self.process.as_ref().is_some_and(|process| process.unstarted) => Some(Held::Run),
+            _ if self.delivery_has_begun() => None,
+            Some(Purpose::Resume(resume, _)) if !resume.urgent => Some(Held::Resume),
+            // Where steps can be held, the text goes in and its first step waits.
+            Some(Purpose::Prompt(..)) if point == HoldPoint::Turns => Some(Held::Prompt),
+            _ if self.saved.hold.is_some() && self.phase() == Some(&Phase::Waiting) => Some(Held::Resume),
+            _ if was_held(Held::Prompt) && self.calls.queue.iter().any(|call| !call.sent) => Some(Held::Prompt),
+            _ => None,
+        }
+    }
+
+    /// With the account's usage open.
+    pub(super) fn govern(&mut self, now: Timestamp) {
+        while let Some(what) = self.waiting_work() {
+            match self.verdict(what, now) {
+                Verdict::Hold(..) if what == Held::Step && self.quota.cancelled => return self.end_turn(),
+                Verdict::Hold(cause, until) => self.begin_hold(what, cause, until, now),
+                Verdict::Wait if what == Held::Step => {}
+                _ => {
+                    self.let_go(what, now);
+                    if what == Held::Step {
+                        continue;
+                    }
+                }
+            }
+            break;
+        }
+        let silence = match self.hold_ends_at() {
+            Some(at) => (at.duration_since(now).max(SignedDuration::ZERO) + OVERDUE).min(LONGEST_SILENCE),
+            None => OPEN_ENDED_SILENCE,
+        };
+        for id in std::mem::take(&mut self.quota.unanswered).into_iter().filter(|id| self.quota.waiting.contains(id)) {
+            self.out.push(Effect::Order(Order::Wait { id, ask_again: silence }));
+        }
+    }
+
+    fn verdict(&self, what: Held, now: Timestamp) -> Verdict {
+        let hold = self.saved.hold.as_ref();
+        let presence = match what {
+            _ if !self.is_attended(what, now) => None,
+            Held::Step => Some(Guard::Credits),
+            // The user has not asked for it, so it must not cost them money.
+            _ => Some(Guard::Reserve),
+        };
+        let waiver = self.quota.waiver.filter(|waiver| now < waiver.until).map(|waiver| waiver.guard);
+        let waived = presence.max(waiver).max(self.quota.has_no_plan.then_some(Guard::Credits));
+        let verdict = self.quota.usage.verdict(Applicant { waived, is_held: hold.is_some() }, &self.rules, now);
+        if waived.is_some() || matches!(verdict, Verdict::Hold(..)) {
+            return verdict;
+        }
+        let met_limit = self.saved.park().is_some_and(|park| park.stop.cause.kind == Kind::UsageLimit);
+        let ahead = self.quota.usage.ahead_of(self.saved.priority, now).filter(|&name| *name != self.saved.name);
+        match (self.rules.free_from(now), ahead) {
+            (free, _) if free > now && hold.is_some() => {
+                Verdict::Hold(HoldCause::Pause, Some(free).filter(|&free| free != Timestamp::MAX))
+            }
+            (_, Some(session)) if hold.is_some() || what == Held::Resume && met_limit => {
+                Verdict::Hold(HoldCause::Priority { session: session.clone() }, None)
+            }
+            _ => verdict,
+        }
+    }
+
+    /// Once work is held, it takes a prompt to show that the user is back. A key may be a mere look.
+    fn is_attended(&self, what: Held, now: Timestamp) -> bool {
+        let away_after = self.rules.settings.away_after.0;
+        let last_sign = self.view.typed.max(self.quota.user_arrived).max(self.quota.user_prompted);
+        match self.saved.hold.as_ref().filter(|hold| what != Held::Step || hold.what == Held::Step) {
+            _ if self.saved.role == Role::Headless => false,
+            Some(hold) => after(self.quota.user_prompted, away_after) > hold.since && self.quota.user_prompted <= now,
+            None => within(last_sign, away_after, now),
+        }
+    }
+
+    /// A hold that goes on for another reason is announced again only if it will now last longer.
+    fn begin_hold(&mut self, what: Held, cause: HoldCause, until: Option<Timestamp>, now: Timestamp) {
+        let before = self.saved.hold.take();
+        let hold = Hold { what, cause, since: before.as_ref().map_or(now, |before| before.since), until };
+        if before.as_ref().is_none_or(|before| (&before.cause, before.until) != (&hold.cause, hold.until)) {
+            let is_told = before.is_some() || self.saved.park().is_some();
+            let told_until = before.and_then(|before| before.until).unwrap_or(now);
+            let is_later = until.is_some_and(|until| until > after(told_until, SignedDuration::from_mins(2)));
+            let again = is_told && (!is_later || hold.cause == HoldCause::Pause);
+            self.notices.push(Notice::Held { hold: hold.clone(), again });
+        }
+        self.saved.hold = Some(hold);
+        self.tell_park(Event::Tick, now);
+    }
+
+    fn let_go(&mut self, what: Held, now: Timestamp) {
+        let by_prompt = self.saved.hold.is_some() && self.is_attended(what, now);
+        match what {
+            Held::Step => {
+                let (id, name) = (self.quota.waiting.remove(0), self.name());
+                self.quota.sent.insert(id, now);
+                self.quota.usage.begin_step(name, id, now);
+                self.out.push(Effect::Order(Order::Go { id }));
+            }
+            Held::Run => self.start_run(),
+            Held::Resume | Held::Prompt => {}
+        }
+        self.end_hold(if by_prompt { Ending::PromptedInHold } else { Ending::HoldLifted }, now);
+        self.delivering.current.iter_mut().for_each(|delivery| delivery.has_quota |= what != Held::Step);
+    }
+
+    fn start_run(&mut self) {
+        if self.process.as_mut().is_some_and(|process| std::mem::take(&mut process.unstarted)) {
+            self.out.push(Effect::Process(ProcessEffect::Start));
+        }
+    }
+
+    /// A park that is pending has an ending of its own to announce.
+    pub(super) fn end_hold(&mut self, ending: Ending, now: Timestamp) {
+        let Some(hold) = self.saved.hold.take() else { return };
+        let park_will_tell = self.saved.park().is_some_and(|park| park.is_pending() || park.resume_went_out());
+        let park_has_told = hold.what == Held::Resume && ending == Ending::HoldWithdrawn;
+        if !park_will_tell && !park_has_told {
+            self.notices.push(Notice::Ended(ending));
+        }
+        self.out.log(Note::Held(hold, now));
+        self.tell_park(Event::Tick, now);
+    }
+
+    /// When the quota is next expected to let it go on.
+    pub(super) fn hold_ends_at(&self) -> Option<Timestamp> {
+        let hold = self.saved.hold.as_ref()?;
+        let margin = if hold.cause == HoldCause::Pause { SignedDuration::ZERO } else { self.rules.exact_margin() };
+        Some(after(hold.until?, margin))
+    }
+
+    /// Keeps the hold true to what is still waiting.
+    pub(super) fn follow_hold(&mut self, now: Timestamp) {
+        if self.hold_point().is_none() {
+            self.start_run();
+            let let_go = self.quota.waiting.drain(..).map(|id| Effect::Order(Order::Go { id }));
+            self.out.effects.extend(let_go);
+        }
+        match self.saved.hold.as_ref().map(|hold| hold.what) {
+            Some(Held::Step) if self.quota.waiting.is_empty() => self.step_was_dropped(now),
+            Some(Held::Resume) if self.process.is_none() && self.saved.parking.is_pending() => {}
+            Some(_) if self.waiting_work().is_none() => self.end_hold(Ending::HoldWithdrawn, now),
+            _ => {}
+        }
+        if self.waiting_work().is_some() && (self.saved.hold.is_some() || !self.quota.waiting.is_empty()) {
+            let ends_at = self.hold_ends_at().filter(|&at| at > now);
+            let waits_for_user = self.saved.hold.as_ref().is_some_and(|hold| hold.cause == HoldCause::Pause);
+            self.out.set(Timer::Hold, ends_at.or((!waits_for_user).then(|| after(now, LOOK_AGAIN))));
+        }
+    }
+
+    /// The user who has pressed Esc wants no resume. A client that is told to exit drops its step in the same way.
+    fn step_was_dropped(&mut self, now: Timestamp) {
+        if !self.quota.aborted || self.process.as_ref().is_none_or(|process| process.closing.is_some()) {
+            self.lose_steps(now);
+        } else if within(self.view.typed, EXITS, now) || !self.out.wait_for(Timer::Hold, self.quota.stepped, EXITS, now)
+        {
+            self.end_hold(Ending::Interrupted, now);
+        }
+    }
+
+    /// A held turn whose step is gone, with its link or its process, is parked like one that has stopped.
+    pub(super) fn lose_steps(&mut self, now: Timestamp) {
+        self.quota.waiting.clear();
+        if !std::mem::take(&mut self.quota.sent).is_empty() {
+            self.quota.news.push(News::Changed);
+        }
+        if let Some(hold) = self.saved.hold.as_mut().filter(|hold| hold.what == Held::Step) {
+            hold.what = Held::Resume;
+            let since = hold.since;
+            self.out.log(Note::HeldStepLost);
+            self.tell_park(Event::HeldStepLost(since), now);
+        }
+    }
+
+    fn end_turn(&mut self) {
+        self.out.log(Note::EndedHeldTurn);
+        self.out.effects.extend(self.quota.waiting.drain(..).map(|id| Effect::Order(Order::End { id })));
+    }
+
+    /// `unpark resume` sets a guard aside until the turn ends, or the window does.
+    pub(super) fn waive(&mut self) -> Guard {
+        let hold = self.saved.hold.as_ref();
+        let guard = hold.map_or(Guard::Reserve, |hold| hold.cause.guard());
+        let until = hold.filter(|_| guard != Guard::Order).and_then(|hold| hold.until).unwrap_or(Timestamp::MAX);
+        (self.quota.waiver, self.quota.cancelled) = (Some(Waiver { guard, until }), false);
+        guard
+    }
+
+    pub(super) fn end_waiver(&mut self) {
+        let is_at_rest = self.saved.state.is_at_rest() && self.saved.state != State::Blocked;
+        if is_at_rest && self.quota.sent.is_empty() && self.waiting_work().is_none() {
+            self.quota.waiver = None;
+        }
+    }
+
+    /// For held work that is no resume.
+    pub(super) fn cancel_hold(&mut self, caller: CallerId, now: Timestamp) {
+        let Some(what) = self.saved.hold.as_ref().map(|hold| hold.what) else { return };
+        self.end_hold(Ending::Cancelled, now);
+        self.tell_park(Event::End(Ending::Cancelled), now);
+        match what {
+            Held::Step => self.end_turn(),
+            Held::Prompt => self.refuse_held_prompts(),
+            Held::Run | Held::Resume => {}
+        }
+        if self.saved.role == Role::Headless {
+            self.close(Closing::Stop, now);
+        }
+        // What a subagent leaves undone would start another turn.
+        self.quota.cancelled = what == Held::Step;
+        self.out.done(caller, Done::CancelledHeldWork);
+    }
+
+    /// What `status` has to admit, where the settings promise more than can be done.
+    pub(super) fn hold_caveat(&self) -> Option<Reason> {
+        let is_limited = self.rules.settings.quota.holds() && self.hold_point() == Some(HoldPoint::Turns);
+        is_limited.then_some(Reason::HeldBetweenTurns)
+    }
+}

@@ -1,0 +1,89 @@
+//! What a session tells its account: its requests, its readings, and whether it has work to do.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{News, Session};
+use crate::bridge::StepEnd;
+use crate::effect::Effect;
+use crate::name::Name;
+use crate::notice::Notice;
+use crate::quota::priority::{Demand, Priority};
+use crate::quota::usage::Usage;
+use crate::quota::window::{Reading, Window};
+use crate::state::State;
+use crate::time::{after, within};
+
+/// Sessions that wait for one reset are due no further apart: a reset that is read from words is a minute later.
+const SAME_RESET: SignedDuration = SignedDuration::from_secs(75);
+
+impl Session {
+    pub(super) fn windows_reported(&mut self, windows: Vec<Window>, now: Timestamp) {
+        // The end of a step brings the same figures, and says which request they came with.
+        if self.quota.sent.is_empty() && !windows.is_empty() {
+            self.quota.news.push(News::Reading(Reading { windows: windows.clone(), at: now, asked: None }));
+        }
+        self.view.windows = windows;
+    }
+
+    pub(super) fn step_ended(&mut self, id: u32, end: StepEnd, now: Timestamp) {
+        let StepEnd { answered, aborted, windows } = end;
+        (self.quota.stepped, self.quota.aborted) = (now, aborted);
+        let Some(asked) = self.quota.sent.remove(&id) else { return self.quota.waiting.retain(|&held| held != id) };
+        self.quota.has_no_plan = if answered { windows.is_empty() } else { self.quota.has_no_plan };
+        let reading = Reading { windows: windows.clone(), at: now, asked: Some(asked) };
+        self.quota.news.push(News::StepEnded(id, (answered && !windows.is_empty()).then_some(reading)));
+        if !answered && !aborted {
+            self.windows_reported(windows, now);
+        }
+    }
+
+    /// No other session changes `usage` until it has been handed back.
+    pub(super) fn usage_opened(&mut self, usage: Option<Usage>, gone: &[Name], now: Timestamp) {
+        let (name, stored) = (self.name(), usage.clone());
+        let mut usage = usage.unwrap_or_else(|| self.quota.usage.clone());
+        usage.forget_the_future(now);
+        for news in std::mem::take(&mut self.quota.news) {
+            let billed = match news {
+                News::Reading(reading) => usage.read(&reading),
+                News::StepEnded(id, reading) => usage.end_step(&name, id, reading.as_ref()),
+                News::Changed => None,
+            };
+            // A transcript that is read again tells of windows that are long over.
+            let billed = billed.filter(|window| window.resets_at.is_none_or(|reset| reset > now));
+            self.notices.extend(billed.map(|window| Notice::Billing { window: window.kind, until: window.resets_at }));
+        }
+        let is_lost = |session: &Name, id| *session == name && !self.quota.sent.contains_key(&id);
+        usage.abandon_steps(|session, id| gone.contains(session) || is_lost(session, id), now);
+        gone.iter().for_each(|session| usage.set_demand(session, None));
+        usage.set_demand(&name, self.quota.demand);
+        self.quota.usage = usage;
+        self.govern(now);
+        // A hold may have to outlive a power cut, and so must the figures that it rests on.
+        let durable = self.saved.hold.as_ref().is_some_and(|hold| hold.since == now);
+        let changed = (durable || stored.as_ref() != Some(&self.quota.usage)).then(|| self.quota.usage.clone().into());
+        self.out.push(Effect::CloseUsage { changed, durable });
+    }
+
+    pub(super) fn update_demand(&mut self, now: Timestamp) {
+        let stalled_after = self.rules.settings.stalled_after.0;
+        let (priority, alive) = (self.saved.priority, self.view.changed.max(self.quota.stepped));
+        let span = match (self.saved.state, self.saved.resumes_at, &self.saved.hold) {
+            _ if self.hold_point().is_none() || priority == Priority::Low => None,
+            (State::Working | State::Resuming, ..) => Some((Timestamp::UNIX_EPOCH, alive)),
+            (State::Parked, ..) if self.saved.park().is_some_and(|park| park.delay.is_some()) => None,
+            (State::Parked, Some(at), _) => Some((after(at, -SAME_RESET), at)),
+            // It waits its turn, and so keeps its place before those below it.
+            (State::Parked, None, Some(hold)) => Some((hold.since, now)),
+            _ => None,
+        };
+        let demand = span.map(|(from, last)| Demand { priority, from, until: after(last, stalled_after) });
+        // Each sign of life would otherwise cost a write.
+        let is_known = self.quota.demand.zip(demand).map_or(self.quota.demand == demand, |(old, new)| {
+            (old.priority, old.from) == (new.priority, new.from) && within(old.until, stalled_after / 10, new.until)
+        });
+        if !is_known {
+            self.quota.demand = demand;
+            self.quota.news.push(News::Changed);
+        }
+    }
+}
