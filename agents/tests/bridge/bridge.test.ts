@@ -4,9 +4,14 @@ import { expect, mock, test } from 'claude-code/testing'
 
 const CONTINUATION = { text: 'Your claude.ai usage limit has reset.', origin: { kind: 'auto-continuation' }, wait: false }
 
+async function drain(stream) {
+  for await (const _ of stream);
+}
+
 async function start($, on, { env = {}, refuses = false } = {}) {
-  const world = { links: 0, said: [], shown: [], entered: [], clock: mock.clock(on) }
-  let answerRead
+  const world = { links: 0, said: [], shown: [], entered: [], aborted: [], requests: 0, clock: mock.clock(on) }
+  const [readers, children] = [{}, {}]
+  let opened
   mock.env(on, env)
   on('session.start', (_, e) => ({ cwd: e.cwd }))
   on('turn.start', (_, e) => ({ turnId: e.turnId }))
@@ -19,11 +24,26 @@ async function start($, on, { env = {}, refuses = false } = {}) {
   on('prompt.change', (_, e) => ({ text: e.text }))
   on('session.state', (_, e) => ({ status: e.status }))
   on('http.fetch', () => ({ value: world.response }))
-  on('process.open', () => ({ value: { token: `link-${++world.links}` } }))
+  on('process.open', (_, e) => {
+    opened = e.argv[1] === 'bridge' ? 'link' : 'idle'
+    world.links += Number(opened === 'link')
+    return { value: { token: 'the engine makes its own' } }
+  })
   on('process.send', (_, e) => ({ value: void world.said.push(JSON.parse(e.text)) }))
   on('process.close', () => ({ value: undefined }))
-  on('process.read', () => new Promise(resolve => (answerRead = value => resolve({ value }))))
-  world.gives = async piece => (answerRead(piece), world.clock.settle())
+  on('process.read', (_, e) => new Promise(resolve => (readers[(children[e.token] ??= opened)] = value => resolve({ value }))))
+  on('turn.abort', (_, e) => ({ value: void world.aborted.push(e.turnId) }))
+  on('turn.step', async function* (_, e) {
+    world.requests += 1
+    yield { kind: 'text', index: 0, text: 'done' }
+    return { turnId: e.turnId, index: e.index, answer: 'done', toolUses: [], stopReason: 'end_turn', usage: null }
+  })
+  world.steps = async (fields = {}) => {
+    void drain($.turn.step({ turnId: 't', index: 0, model: 'opus', messageCount: 1, ...fields }))
+    await world.clock.settle()
+  }
+  world.killsIdleChild = async () => (readers.idle({ exit: { code: 1 } }), world.clock.settle())
+  world.gives = async piece => (readers.link(piece), world.clock.settle())
   world.order = order => world.gives({ stream: 'stdout', text: `${JSON.stringify(order)}\n` })
   world.breaks = () => world.gives({ exit: { code: 1 } })
   await $.session.start({ cwd: '/', surface: 'terminal', isInteractive: true })
@@ -145,4 +165,68 @@ test('under the watchdog, a retry is reported only if a limit caused it', { plug
   await retriesAfter(429)
   await retriesAfter(529)
   expect(world.said.slice(1)).toEqual([{ type: 'retrying', resets_at: '2026-12-25T22:00:28.000Z' }])
+})
+
+const GOVERNS = { type: 'welcome', version: 1, holds: true }
+const WAIT = { type: 'wait', id: 1, ask_again_ms: 3_600_000 }
+
+async function held($, on, fields) {
+  const world = await start($, on)
+  await world.order(GOVERNS)
+  await world.steps(fields)
+  await world.order(WAIT)
+  await world.clock.advance(60_000)
+  return world
+}
+
+test('a step waits for the session, and its end is reported with the windows', async ($, on) => {
+  const world = await held($, on)
+  expect([world.requests, world.said.at(-1)]).toEqual([0, { type: 'ask', id: 1, missed: false }])
+  await world.order({ type: 'go', id: 1 })
+  const windows = [{ kind: 'five_hour', used_percent: 40 }]
+  expect([world.requests, world.said.at(-1)]).toEqual([1, { type: 'stepped', id: 1, answered: true, aborted: false, windows }])
+})
+
+test('a first step waits for the link, and no longer than that for a session that does not govern', async ($, on) => {
+  const world = await start($, on)
+  await world.steps()
+  expect(world.requests).toBe(0)
+  await world.order({ type: 'welcome', version: 1 })
+  expect([world.requests, world.said.filter(line => line.type === 'ask')]).toEqual([1, []])
+})
+
+test('a session that is stuck costs one wait, which is shown, and owned up to afterwards', async ($, on) => {
+  const world = await held($, on)
+  await world.clock.advance(WAIT.ask_again_ms + 5000)
+  await world.steps()
+  expect(world.requests).toBe(2)
+  expect(world.shown.at(-1)).toContain('nothing is held')
+
+  await world.order(WAIT)
+  await world.steps()
+  expect([world.requests, world.shown.at(-1), world.said.at(-1)]).toEqual([2, undefined, { type: 'ask', id: 2, missed: true }])
+})
+
+test('a held step outlasts a link that comes back, and not one that stays away', async ($, on) => {
+  const world = await held($, on)
+  await world.breaks()
+  await world.clock.advance(200)
+  await world.order(GOVERNS)
+  expect([world.requests, world.said.filter(line => line.type === 'ask').length]).toEqual([0, 2])
+
+  await world.breaks()
+  await world.clock.advance(5000)
+  expect(world.requests).toBe(1)
+})
+
+test('a turn is ended without its request when the session says so', async ($, on) => {
+  const world = await held($, on)
+  await world.order({ type: 'end', id: 1 })
+  expect([world.requests, world.aborted, world.said.at(-1).answered]).toEqual([0, ['t'], false])
+})
+
+test('a hold that is cut short sends no request either, and a subagent does not end the main turn', async ($, on) => {
+  const world = await held($, on, { agentId: 'helper' })
+  await world.killsIdleChild()
+  expect([world.requests, world.aborted, world.said.at(-1).type]).toEqual([0, [], 'stepped'])
 })

@@ -114,14 +114,14 @@ impl Parking {
     /// When the resume goes out, if nothing changes. `Timestamp::MAX` under a pause with no end, or a hold.
     pub fn resumes_at(&self, rules: &Rules, now: Timestamp) -> Option<Timestamp> {
         let park = self.park.as_ref().filter(|park| matches!(park.phase, Phase::Waiting | Phase::Delivering))?;
+        if self.held {
+            return Some(Timestamp::MAX);
+        }
         if park.urgent {
             return Some(now);
         }
         if park.client_retries {
             return Some(park.stop.cause.reset?.at);
-        }
-        if self.held {
-            return Some(Timestamp::MAX);
         }
         let quiet = rules.settings.quiet_after_typing.0.min(if self.keyless { TYPING } else { SignedDuration::MAX });
         let typing_until = self.typed.filter(|&typed| within(typed, quiet, now)).map(|typed| after(typed, quiet));

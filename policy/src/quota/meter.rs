@@ -85,9 +85,10 @@ impl Meter {
         if let Some(reset) = self.resets_at.filter(|_| self.has_reset(now)) {
             return Bound { now: self.step() * steps.uncounted(reset), at_best: 0.0 };
         }
-        let uncounted = steps.uncounted(self.answered.unwrap_or(self.base).at);
-        let at_best = self.used_percent + self.step() * (uncounted - steps.unanswered()).min(1.0);
-        Bound { now: self.most(self.base, steps).max(at_best + self.step() * steps.unanswered()), at_best }
+        let latest = self.answered.unwrap_or(self.base);
+        let at_best = self.used_percent + self.step() * (steps.uncounted(latest.at) - steps.unanswered()).min(1.0);
+        let most = self.most(self.base, steps).min(self.most(latest, steps));
+        Bound { now: most.max(at_best + self.step() * steps.unanswered()), at_best }
     }
 
     fn most(&self, mark: Mark, steps: &Steps) -> f64 {
@@ -128,7 +129,8 @@ impl Meter {
         match self.answered {
             Some(last) if new.at < last.at => return,
             Some(last) if within(last.at, IN_A_ROW, new.at) => {
-                let step = (new.used - last.used) / steps.between(last.at, new.at);
+                // Of the two requests that brought these readings, one is in the difference.
+                let step = (new.used - last.used) / (steps.uncounted(last.at) - 1.0).max(1.0);
                 self.largest_step = step.min(LARGEST_STEP).max(self.largest_step * FADING);
             }
             Some(_) => {}
@@ -154,15 +156,19 @@ impl Meter {
     fn mark(&mut self, at: Timestamp) {
         let span = self.pace_span();
         self.marks.retain(|mark| within(mark.at, span, at));
-        if self.marks.last().is_none_or(|last| last.used + 1.0 <= self.used_percent.min(100.0)) {
+        if self.marks.last().is_none_or(|last| last.used.min(100.0).floor() < self.used_percent.min(100.0).floor()) {
             self.marks.push(Mark { at, used: self.used_percent });
         }
     }
 
+    pub fn full_since(&self) -> Option<Timestamp> {
+        (self.used_percent >= 100.0).then(|| self.marks.last().map_or(self.as_of, |mark| mark.at))
+    }
+
     /// When it will be full, or has become so. `None` if the reset comes first, or nothing has been used of late.
     pub fn full_at(&self, now: Timestamp) -> Option<Timestamp> {
-        if self.used_percent >= 100.0 {
-            return Some(self.marks.last().map_or(self.as_of, |mark| mark.at));
+        if let Some(since) = self.full_since() {
+            return Some(since);
         }
         let from = self.marks.iter().find(|mark| within(mark.at, self.pace_span(), now))?;
         let left = (100.0 - self.used_percent) / (self.used_percent - from.used);

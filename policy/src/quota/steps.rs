@@ -70,13 +70,6 @@ impl Steps {
         self.count(|step| step.ended.is_none())
     }
 
-    /// How many requests may make the difference between the readings that were asked for at these times. A server may
-    /// count one as it begins, or as it ends.
-    pub fn between(&self, earlier: Timestamp, later: Timestamp) -> f64 {
-        let ended = self.count(|step| step.ended.is_some_and(|ended| earlier < ended && ended <= later));
-        self.count(|step| step.began > earlier).max(ended).max(1.0)
-    }
-
     pub fn reading_is_coming(&self, now: Timestamp) -> bool {
         self.0.iter().any(|step| step.ended.is_none() && within(step.began, ANSWERED, now))
     }

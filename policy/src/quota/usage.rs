@@ -67,9 +67,9 @@ impl Usage {
 
     /// Gives the full window, if this is the first sign that requests are billed.
     pub fn read(&mut self, Reading { windows, at, asked }: &Reading) -> Option<Window> {
-        // The request that fills a window is still the plan's.
+        // The requests that were out as a window filled are still the plan's.
         let had_room: Vec<WindowKind> = (self.meters.iter())
-            .filter(|meter| !meter.has_reset(*at) && !meter.window().is_full())
+            .filter(|meter| !meter.has_reset(*at) && meter.full_since().is_none_or(|since| Some(since) > *asked))
             .map(|meter| meter.kind.clone())
             .collect();
         for window in windows.iter().filter(|window| window.used_percent >= 0.0) {

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::hold::{Guard, HoldCause};
+use super::hold::{Guard, Hold, HoldCause};
 use super::meter::Meter;
 use super::priority::Priority;
 use super::usage::Usage;
@@ -25,10 +25,10 @@ pub(crate) enum Verdict {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Applicant {
+pub(crate) struct Applicant<'a> {
     /// The strongest guard that does not apply to it.
     pub waived: Option<Guard>,
-    pub is_held: bool,
+    pub hold: Option<&'a Hold>,
 }
 
 /// How much of a window may be used before a request goes out, and until when.
@@ -47,12 +47,13 @@ impl Usage {
             let bound = meter.bound(&self.steps, surely_now);
             let applies = |ceiling: &Ceiling| Some(ceiling.cause.guard()) > applicant.waived;
             for Ceiling { percent, cause, until } in ceilings(meter, rules, surely_now).filter(applies) {
-                let percent = percent - if applicant.is_held { RELEASE } else { 0.0 };
+                let is_held = applicant.hold.is_some_and(|hold| hold.cause == cause && hold.until == until);
+                let percent = percent - if is_held { RELEASE } else { 0.0 };
                 // Requests that overlap leave room for one that goes alone, whose answer counts them all.
                 if bound.now + if reading_is_coming { meter.step() } else { 0.0 } <= percent {
                     continue;
                 }
-                let may_yet_fit = reading_is_coming && (bound.at_best <= percent || until.is_none());
+                let may_yet_fit = reading_is_coming && !is_held && (bound.at_best <= percent || until.is_none());
                 verdict = match verdict {
                     Verdict::Go if may_yet_fit => Verdict::Wait,
                     Verdict::Hold(_, longer) if longer >= until => verdict,

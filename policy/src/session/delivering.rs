@@ -14,7 +14,6 @@ use crate::journal::Note;
 use crate::notice::Notice;
 use crate::parking::action::Action;
 use crate::parking::park::{Park, Phase};
-use crate::quota::hold::Held;
 use crate::reason::{Fault, Reason};
 use crate::request::{CallerId, Done, Refusal};
 use crate::saved::Role;
@@ -100,7 +99,7 @@ impl Session {
     pub(super) fn begin_delivery(&mut self, purpose: Purpose) {
         self.abandon_delivery();
         self.delivering.current =
-            Some(Delivery { purpose, probed: false, claimed: false, has_quota: false, due_since: None });
+            Some(Delivery { purpose, probed: false, claimed: false, governed: false, due_since: None });
     }
 
     pub(super) fn abandon_delivery(&mut self) {
@@ -146,7 +145,7 @@ impl Session {
         else {
             return;
         };
-        if !delivery.has_quota && matches!(self.waiting_work(), Some(Held::Resume | Held::Prompt)) {
+        if self.holds_delivery() {
             return;
         }
         let purpose = delivery.purpose.clone();

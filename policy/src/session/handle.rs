@@ -101,12 +101,12 @@ impl Session {
             self.await_process(now);
             self.apply_lifetime(now);
         }
-        self.follow_hold(now);
         if self.process.is_some() {
             self.deliver(facts, now);
             self.serve_calls(facts, now);
             self.report_unanswered(now);
         }
+        self.follow_hold(now);
         self.update_state(now);
         self.end_waiver();
         self.update_demand(now);
@@ -145,7 +145,7 @@ impl Session {
 
     /// A probe comes after the usage, so that its facts are the last thing to be learnt before a key.
     fn needs_usage(&self, was_probed: bool, was_opened: bool) -> bool {
-        let is_unchecked = self.delivering.current.as_ref().is_some_and(|delivery| !delivery.has_quota);
+        let is_unchecked = self.delivering.current.as_ref().is_some_and(|delivery| !delivery.governed);
         let is_due = !was_opened && (!was_probed || is_unchecked) && self.waiting_work().is_some();
         self.quota.has_account && (is_due || !self.quota.news.is_empty())
     }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Closing, News, Session, Waiver};
+use super::{Closing, Delivery, News, Session, Waiver};
 use crate::bridge::Order;
 use crate::delivery::step::Purpose;
 use crate::effect::{Effect, ProcessEffect, Timer};
@@ -26,6 +26,8 @@ const EXITS: SignedDuration = SignedDuration::from_secs(3);
 const OVERDUE: SignedDuration = SignedDuration::from_secs(10);
 const LONGEST_SILENCE: SignedDuration = SignedDuration::from_hours(24);
 const OPEN_ENDED_SILENCE: SignedDuration = SignedDuration::from_mins(5);
+/// A hold that lasts no more than this longer than was said is not announced again.
+const NO_NEWS: SignedDuration = SignedDuration::from_mins(2);
 
 impl Session {
     pub(super) fn hold_point(&self) -> Option<HoldPoint> {
@@ -43,7 +45,6 @@ impl Session {
         self.quota.waiting.push(id);
         self.quota.unanswered.push(id);
         if self.saved.park().is_some_and(|park| park.after_hold && park.phase == Phase::Waiting) {
-            self.saved.hold.iter_mut().for_each(|hold| hold.what = Held::Step);
             self.tell_park(Event::TurnLives, now);
         }
         if missed && self.rules.settings.quota.holds() {
@@ -59,13 +60,23 @@ impl Session {
             _ if !self.quota.waiting.is_empty() => Some(Held::Step),
             _ if self.process.as_ref().is_some_and(|process| process.unstarted) => Some(Held::Run),
             _ if self.delivery_has_begun() => None,
-            Some(Purpose::Resume(resume, _)) if !resume.urgent => Some(Held::Resume),
+            Some(Purpose::Resume(..)) => Some(Held::Resume),
             // Where steps can be held, the text goes in and its first step waits.
             Some(Purpose::Prompt(..)) if point == HoldPoint::Turns => Some(Held::Prompt),
             _ if self.saved.hold.is_some() && self.phase() == Some(&Phase::Waiting) => Some(Held::Resume),
             _ if was_held(Held::Prompt) && self.calls.queue.iter().any(|call| !call.sent) => Some(Held::Prompt),
             _ => None,
         }
+    }
+
+    /// Whether the delivery under way has to wait for the quota, or for a look at it.
+    pub(super) fn holds_delivery(&self) -> bool {
+        let is_stopped = |delivery: &Delivery| {
+            delivery.purpose != Purpose::SilenceClient && (!delivery.governed || self.saved.hold.is_some())
+        };
+        self.delivering.current.as_ref().is_some_and(is_stopped)
+            && self.waiting_work().is_some()
+            && !self.delivery_has_begun()
     }
 
     /// With the account's usage open.
@@ -84,6 +95,7 @@ impl Session {
             }
             break;
         }
+        self.delivering.current.iter_mut().for_each(|delivery| delivery.governed = true);
         let silence = match self.hold_ends_at() {
             Some(at) => (at.duration_since(now).max(SignedDuration::ZERO) + OVERDUE).min(LONGEST_SILENCE),
             None => OPEN_ENDED_SILENCE,
@@ -103,7 +115,7 @@ impl Session {
         };
         let waiver = self.quota.waiver.filter(|waiver| now < waiver.until).map(|waiver| waiver.guard);
         let waived = presence.max(waiver).max(self.quota.has_no_plan.then_some(Guard::Credits));
-        let verdict = self.quota.usage.verdict(Applicant { waived, is_held: hold.is_some() }, &self.rules, now);
+        let verdict = self.quota.usage.verdict(Applicant { waived, hold }, &self.rules, now);
         if waived.is_some() || matches!(verdict, Verdict::Hold(..)) {
             return verdict;
         }
@@ -133,14 +145,17 @@ impl Session {
 
     /// A hold that goes on for another reason is announced again only if it will now last longer.
     fn begin_hold(&mut self, what: Held, cause: HoldCause, until: Option<Timestamp>, now: Timestamp) {
-        let before = self.saved.hold.take();
-        let hold = Hold { what, cause, since: before.as_ref().map_or(now, |before| before.since), until };
-        if before.as_ref().is_none_or(|before| (&before.cause, before.until) != (&hold.cause, hold.until)) {
-            let is_told = before.is_some() || self.saved.park().is_some();
-            let told_until = before.and_then(|before| before.until).unwrap_or(now);
-            let is_later = until.is_some_and(|until| until > after(told_until, SignedDuration::from_mins(2)));
-            let again = is_told && (!is_later || hold.cause == HoldCause::Pause);
-            self.notices.push(Notice::Held { hold: hold.clone(), again });
+        let mut hold = Hold { what, cause, since: now, until };
+        match self.saved.hold.take() {
+            Some(before) if (&before.cause, before.until) == (&hold.cause, until) => hold.since = before.since,
+            before => {
+                let is_told = before.is_some() || self.saved.park().is_some();
+                let told_until = before.as_ref().and_then(|before| before.until).unwrap_or(now);
+                let is_later = until.is_some_and(|until| until > after(told_until, NO_NEWS));
+                let again = is_told && (!is_later || hold.cause == HoldCause::Pause);
+                self.out.effects.extend(before.map(|before| Effect::Log(Note::Held(before, now))));
+                self.notices.push(Notice::Held { hold: hold.clone(), again });
+            }
         }
         self.saved.hold = Some(hold);
         self.tell_park(Event::Tick, now);
@@ -159,7 +174,6 @@ impl Session {
             Held::Resume | Held::Prompt => {}
         }
         self.end_hold(if by_prompt { Ending::PromptedInHold } else { Ending::HoldLifted }, now);
-        self.delivering.current.iter_mut().for_each(|delivery| delivery.has_quota |= what != Held::Step);
     }
 
     fn start_run(&mut self) {
@@ -246,7 +260,9 @@ impl Session {
     }
 
     pub(super) fn end_waiver(&mut self) {
-        let is_at_rest = self.saved.state.is_at_rest() && self.saved.state != State::Blocked;
+        // A headless run is one turn, and may look idle before that begins.
+        let is_at_rest =
+            self.saved.state.is_at_rest() && self.saved.state != State::Blocked && self.saved.role != Role::Headless;
         if is_at_rest && self.quota.sent.is_empty() && self.waiting_work().is_none() {
             self.quota.waiver = None;
         }

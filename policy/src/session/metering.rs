@@ -57,19 +57,23 @@ impl Session {
         gone.iter().for_each(|session| usage.set_demand(session, None));
         usage.set_demand(&name, self.quota.demand);
         self.quota.usage = usage;
+        let was_held = self.saved.hold.is_some();
         self.govern(now);
         // A hold may have to outlive a power cut, and so must the figures that it rests on.
-        let durable = self.saved.hold.as_ref().is_some_and(|hold| hold.since == now);
+        let durable = self.saved.hold.is_some() && !was_held;
         let changed = (durable || stored.as_ref() != Some(&self.quota.usage)).then(|| self.quota.usage.clone().into());
         self.out.push(Effect::CloseUsage { changed, durable });
     }
 
     pub(super) fn update_demand(&mut self, now: Timestamp) {
         let stalled_after = self.rules.settings.stalled_after.0;
-        let (priority, alive) = (self.saved.priority, self.view.changed.max(self.quota.stepped));
+        let is_at_work = matches!(self.saved.state, State::Working | State::Resuming);
+        self.quota.at_work_since = is_at_work.then(|| self.quota.at_work_since.unwrap_or(now));
+        let alive = self.view.changed.max(self.quota.stepped).max(self.quota.at_work_since.unwrap_or_default());
+        let priority = self.saved.priority;
         let span = match (self.saved.state, self.saved.resumes_at, &self.saved.hold) {
             _ if self.hold_point().is_none() || priority == Priority::Low => None,
-            (State::Working | State::Resuming, ..) => Some((Timestamp::UNIX_EPOCH, alive)),
+            _ if is_at_work => Some((Timestamp::UNIX_EPOCH, alive)),
             (State::Parked, ..) if self.saved.park().is_some_and(|park| park.delay.is_some()) => None,
             (State::Parked, Some(at), _) => Some((after(at, -SAME_RESET), at)),
             // It waits its turn, and so keeps its place before those below it.

@@ -133,8 +133,8 @@ struct Delivery {
     /// A probe has been asked for since it began, and so after a save. Older facts allow no step.
     probed: bool,
     claimed: bool,
-    /// The account has room for it, as of this input.
-    has_quota: bool,
+    /// The account's usage has been looked at since it began.
+    governed: bool,
     /// Since when it has let another process go first.
     due_since: Option<Timestamp>,
 }
@@ -165,7 +165,9 @@ struct Quota {
     sent: BTreeMap<u32, Timestamp>,
     /// When a step last began or ended.
     stepped: Timestamp,
+    /// The client dropped that step by itself.
     aborted: bool,
+    at_work_since: Option<Timestamp>,
     /// Its answers come with no windows, as for an API key.
     has_no_plan: bool,
     /// When the user opened a window onto it, and when they last sent it a prompt.

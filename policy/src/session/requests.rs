@@ -68,10 +68,13 @@ impl Session {
         if let Some(reason) = self.client_retries() {
             return self.out.done(caller, Done::NeedsNoResume(reason));
         }
-        if self.saved.hold.is_some() {
+        if let Some(what) = self.saved.hold.as_ref().map(|hold| hold.what) {
             let guard = self.waive();
             self.out.log(Note::Asked("resume"));
             self.out.done(caller, Done::GoesOn(guard));
+            if what == Held::Resume {
+                self.tell_park(Event::ResumeNow, now);
+            }
             return;
         }
         match self.saved.park().map(Park::resume_went_out) {

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{
     Access, Activity, AgentProfile, Author, Call, CallerId, Conversation, Effect, Event, Facts, Identifier, Input,
-    Method, Notice, Origin, Period, Place, Program, Request, Role, Saved, Seen, Session, Verb,
+    Method, Notice, Origin, Period, Place, Program, Request, Role, Saved, Seen, Session, Usage, Verb,
 };
 
 use crate::bench::{Bench, START, at, limit, record};
@@ -14,29 +14,45 @@ pub fn session(method: Method) -> Session {
     start(Saved { allow_prompts: true, ..Saved::new("api".parse().unwrap(), Role::Supervised, START) }, method)
 }
 
-pub fn start(saved: Saved, method: Method) -> Session {
-    let (now, mut session) = (saved.started, Session::new(saved.clone(), Bench::new().rules));
-    let agent = AgentProfile {
+pub fn profile(method: Method) -> AgentProfile {
+    AgentProfile {
         name: Identifier::new("agent"),
         title: "Agent",
         method,
         has_account: true,
         defect: None,
         caveat: None,
-    };
+    }
+}
+
+pub fn start(saved: Saved, method: Method) -> Session {
+    let (now, mut session) = (saved.started, Session::new(saved.clone(), Bench::new().rules));
     let conversation = Conversation { id: "one".into(), transcript: Some("one.jsonl".into()), cwd: None };
     let history = vec![Seen::Conversation(conversation), Seen::Activity(Activity::Idle)];
-    feed(&mut session, Input::Started { program: Program::Agent(agent.into()), history }, now);
+    feed(&mut session, Input::Started { program: Program::Agent(profile(method).into()), history }, now);
     session
 }
 
 pub fn feed(session: &mut Session, input: Input, now: Timestamp) -> Vec<Effect> {
+    feed_sharing(session, input, now, &mut None)
+}
+
+/// Without `shared`, the session goes by its own copy of the account's usage.
+pub fn feed_sharing(
+    session: &mut Session,
+    input: Input,
+    now: Timestamp,
+    shared: &mut Option<&mut Usage>,
+) -> Vec<Effect> {
     let mut effects = session.handle(input, now);
+    if let (Some(Effect::CloseUsage { changed: Some(changed), .. }), Some(usage)) = (effects.first(), &mut *shared) {
+        usage.clone_from(changed);
+    }
     let place = Place { folder: "project".into(), worktree: None, branch: None };
     let answer = match effects.last() {
         Some(Effect::Locate(_)) => Input::Located(place),
         Some(Effect::ClaimSlot(_)) => Input::Slot(0),
-        Some(Effect::OpenUsage) => Input::UsageOpened { usage: None, gone: vec![] },
+        Some(Effect::OpenUsage) => Input::UsageOpened { usage: shared.as_deref().cloned().map(Box::new), gone: vec![] },
         Some(Effect::Claim(_)) => Input::Claimed { ours: true },
         Some(Effect::Probe(_)) => Input::Probed {
             facts: Facts { access: Access::Full, place: Some(place), ..Facts::default() },
@@ -44,7 +60,7 @@ pub fn feed(session: &mut Session, input: Input, now: Timestamp) -> Vec<Effect> 
         },
         _ => return effects,
     };
-    effects.extend(feed(session, answer, now));
+    effects.extend(feed_sharing(session, answer, now, shared));
     effects
 }
 

@@ -18,6 +18,7 @@ pub fn files(unpark: &Path) -> Vec<(&'static str, String)> {
         ("hooks/program.ts", format!("export const PROGRAM: string = {}\n", json!(unpark.to_string_lossy()))),
         ("hooks/bridge.ts", include_str!("plugin/hooks/bridge.ts").into()),
         ("hooks/steps.ts", include_str!("plugin/hooks/steps.ts").into()),
+        ("hooks/windows.ts", include_str!("plugin/hooks/windows.ts").into()),
         ("hooks/hooks.json", include_str!("plugin/hooks/hooks.json").into()),
     ]
 }

@@ -6,17 +6,15 @@
 import type { EngineInterface, HttpResponse, On, Register, SessionRateLimit, SessionState } from 'claude-code'
 
 import { PROGRAM } from './program.ts'
-import { awaitLeave, obey, setStanding, type StepOrder } from './steps.ts'
-
-type Window = { kind: string; used_percent: number; resets_at?: string }
+import { holdSteps, obey, reportAborted, setStanding, type StepOrder, type StepReport } from './steps.ts'
+import { windowsOf, type Window } from './windows.ts'
 
 type Report =
+  | StepReport
   | { type: 'state'; state: 'idle' | 'busy' | 'dialog' | 'asking' }
   | { type: 'draft'; present: boolean }
   | { type: 'typing' }
   | { type: 'windows'; windows: Window[] }
-  | { type: 'ask'; id: number; missed: boolean }
-  | { type: 'stepped'; id: number; answered: boolean; aborted: boolean; windows: Window[] }
   | { type: 'retrying'; resets_at: string }
   | { type: 'pong' }
   | { type: 'refused'; id: number }
@@ -38,20 +36,16 @@ const RETRY_MS = [200, 1000, 5000]
 const LASTING_MS = 60_000
 const LOST = 'the link to unpark is broken; `unpark status` says whether the resume stands'
 const UNHELD = 'unpark does not answer, so nothing is held for quota until it does'
-/** It lives until its input is closed. */
-const IDLE = ['/bin/sh', '-c', 'read line']
 const RESUMED = 'unpark has resumed this conversation already, so nothing is lost'
 const SILENCED = 'this resume has been cancelled, paused or sent elsewhere by unpark'
 
 let send: ((line: string) => void) | undefined
 let link: (() => void) | undefined
+let showUnheld: (() => void) | undefined
 let isLinking = false
 let isShowing = false
 let isUnheld = false
 let wasWelcome = false
-let steps = 0
-/** The turn of each step whose end the session has yet to hear of. */
-const openSteps = new Map<number, string>()
 /** No call disarms the client's own wait for a reset. While this is set, its prompt is dropped, with this reason. */
 let whyNotContinue: string | undefined
 
@@ -62,10 +56,6 @@ function report(fact: Report): void {
 function reportState({ status, waitingFor }: SessionState): void {
   const waiting = waitingFor === 'dialog open' ? 'dialog' : 'asking'
   report({ type: 'state', state: status === 'waiting' ? waiting : status })
-}
-
-function windowsOf(limits: SessionRateLimit[]): Window[] {
-  return limits.map(it => ({ kind: it.kind, used_percent: it.percentUsed, resets_at: it.resetsAt }))
 }
 
 function reportWindows(limits: SessionRateLimit[]): void {
@@ -161,33 +151,10 @@ async function stayLinked($: EngineInterface, tries = 0): Promise<void> {
   const used = Date.now() - opened > LASTING_MS ? 0 : tries
   const wait = isDismissed ? undefined : RETRY_MS[used]
   // A step that is held outlasts a link that comes back. One that was never welcomed has nothing to wait for.
-  setStanding(wait !== undefined && wasWelcome && !isUnheld ? 'linking' : 'alone')
+  wasWelcome &&= wait !== undefined
+  setStanding(wasWelcome && !isUnheld ? 'linking' : 'alone')
   if (wait === undefined) isLinking = false
   else $.clock.after(wait, () => void stayLinked($, used + 1).catch(ignore))
-}
-
-async function stopClock($: EngineInterface, over: Promise<unknown>): Promise<void> {
-  const { token } = await $.process.open({ argv: IDLE })
-  await Promise.race([over, $.process.read({ token })]).finally(() => $.process.close({ token }).catch(ignore))
-}
-
-function giveUp($: EngineInterface): void {
-  show($, UNHELD)
-  setStanding('alone')
-}
-
-async function reportStep($: EngineInterface, id: number, answered: boolean): Promise<void> {
-  const usage = await $.session.usage().catch(ignore)
-  const windows = windowsOf(usage?.rateLimits ?? [])
-  report({ type: 'stepped', id, answered: answered && usage !== undefined, aborted: false, windows })
-}
-
-/** The client takes no call from a hook that it has aborted, so this waits for the end of the turn. */
-function reportAborted(turn: string): void {
-  for (const [id] of [...openSteps].filter(([, its]) => its === turn)) {
-    openSteps.delete(id)
-    report({ type: 'stepped', id, answered: false, aborted: true, windows: [] })
-  }
 }
 
 /** When the limit that refused this request lifts. */
@@ -212,10 +179,14 @@ function watchRetries(on: On): void {
 }
 
 export const register: Register = on => {
+  holdSteps(on, report, () => showUnheld?.())
   on('session.start', async ($, e, next) => {
-    link = () => void stayLinked($).catch(ignore)
+    showUnheld = () => show($, UNHELD)
+    link = () => {
+      setStanding('linking')
+      stayLinked($).catch(ignore)
+    }
     if (await $.env.get('CLAUDE_CODE_RETRY_WATCHDOG')) watchRetries(on)
-    setStanding('linking')
     link()
     return next(e)
   })
@@ -226,33 +197,9 @@ export const register: Register = on => {
     }
     return next(e)
   })
-  on('turn.step', async function* ($, e, next) {
-    const id = ++steps
-    let answered = false
-    openSteps.set(id, e.turnId)
-    try {
-      const outcome = await awaitLeave(id, {
-        signal: next.signal,
-        ask: (step, missed) => report({ type: 'ask', id: step, missed }),
-        after: (ms, then) => $.clock.after(ms, then),
-        stopClock: over => stopClock($, over),
-        giveUp: () => giveUp($),
-      })
-      if (outcome === 'go') {
-        const result = yield* next(e)
-        answered = result.stopReason !== null
-        return result
-      }
-      if (e.agentId === undefined && !next.signal.aborted) await $.turn.abort({ turnId: e.turnId }).catch(ignore)
-      return { turnId: e.turnId, index: e.index, answer: '', toolUses: [], stopReason: null, usage: null }
-    } finally {
-      if (!next.signal.aborted) await reportStep($, id, answered)
-      if (!next.signal.aborted) openSteps.delete(id)
-    }
-  })
   on('turn.complete', ($, e, next) => {
     if (e.reason === 'error' && e.agentId === undefined && whyNotContinue === RESUMED) whyNotContinue = undefined
-    reportAborted(e.turnId)
+    reportAborted(e.turnId, report)
     return next(e)
   })
   // A typed prompt does disarm the wait.

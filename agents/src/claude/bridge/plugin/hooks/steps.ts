@@ -1,30 +1,32 @@
 // Asks the session before each request to the model, and keeps the request back for as long as it says.
 
+import type { EngineInterface, On } from 'claude-code'
+
+import { windowsOf, type Window } from './windows.ts'
+
 export type StepOrder = { type: 'go' | 'end'; id: number } | { type: 'wait'; id: number; ask_again_ms: number }
 
+export type StepReport =
+  | { type: 'ask'; id: number; missed: boolean }
+  | { type: 'stepped'; id: number; answered: boolean; aborted: boolean; windows: Window[] }
+
 /** `asks` has a session that governs, `linking` may have one in a moment, and `alone` has nobody to ask. */
-export type Standing = 'asks' | 'linking' | 'alone'
-
-/** What a step needs of the client and of the link. */
-export type Surroundings = {
-  signal: AbortSignal
-  ask: (id: number, missed: boolean) => void
-  after: (ms: number, then: () => void) => { cancel: () => void }
-  /** Keeps a call of the client's in flight until `over`, and resolves sooner if that call is cut short. */
-  stopClock: (over: Promise<unknown>) => Promise<unknown>
-  /** The session has not answered. */
-  giveUp: () => void
-}
-
-export type Outcome = 'go' | 'end'
+type Standing = 'asks' | 'linking' | 'alone'
+type Outcome = 'go' | 'end'
+type Reporter = (fact: StepReport) => void
 
 /** How long a session may take to answer, or a link to open. */
 const PATIENCE_MS = 5000
 /** A hook has ten seconds of its own, and a longer wait than this must not use them. */
 const BRIEF_MS = 500
+/** It lives until its input is closed. */
+const IDLE = ['/bin/sh', '-c', 'read line']
 
 const waiting = new Map<number, (news: StepOrder | 'standing') => void>()
+/** The turn of each step whose end the session has yet to hear of. */
+const unreported = new Map<number, string>()
 let standing: Standing = 'alone'
+let lastId = 0
 /** A request has gone out that the session would have wanted to be asked about. */
 let missed = false
 
@@ -38,25 +40,40 @@ export function obey(order: StepOrder): void {
   waiting.get(order.id)?.(order)
 }
 
-export function awaitLeave(id: number, around: Surroundings): Promise<Outcome> {
-  if (standing === 'alone') return Promise.resolve('go')
+/** The client takes no call from a hook that it has aborted, so this waits for the end of the turn. */
+export function reportAborted(turn: string, report: Reporter): void {
+  for (const [id] of [...unreported].filter(([, its]) => its === turn)) {
+    unreported.delete(id)
+    report({ type: 'stepped', id, answered: false, aborted: true, windows: [] })
+  }
+}
+
+/** A hook's time stands still while a call of its own is in flight. This ends before `over` if that call is cut short. */
+async function stopClock($: EngineInterface, over: Promise<unknown>): Promise<void> {
+  const { token } = await $.process.open({ argv: IDLE })
+  await Promise.race([over, $.process.read({ token })]).finally(() => $.process.close({ token }).catch(() => {}))
+}
+
+function awaitAnswer($: EngineInterface, id: number, signal: AbortSignal, report: Reporter, onSilence: () => void): Promise<Outcome> {
   let settle: (outcome: Outcome) => void
   const outcome = new Promise<Outcome>(resolve => (settle = resolve))
   let timer: { cancel: () => void } | undefined
 
   const later = (ms: number, then: () => void): void => {
     timer?.cancel()
-    timer = around.after(ms, then)
+    timer = $.clock.after(ms, then)
+  }
+  const giveUp = (): void => {
+    missed = true
+    onSilence()
+    setStanding('alone')
   }
   const ask = (): void => {
     if (standing === 'alone') return settle('go')
-    if (standing === 'asks') around.ask(id, missed)
-    missed &&= standing !== 'asks'
-    later(PATIENCE_MS, () => {
-      missed = true
-      around.giveUp()
-      settle('go')
-    })
+    later(PATIENCE_MS, giveUp)
+    if (standing !== 'asks') return
+    report({ type: 'ask', id, missed })
+    missed = false
   }
   const end = (): void => settle('end')
 
@@ -65,14 +82,36 @@ export function awaitLeave(id: number, around: Surroundings): Promise<Outcome> {
     else if (news.type === 'wait') later(news.ask_again_ms, ask)
     else settle(news.type)
   })
-  around.signal.addEventListener('abort', end)
+  signal.addEventListener('abort', end)
   // A hook that runs out of time is skipped, and its request sent. Ending the turn is the lesser harm.
-  const brief = around.after(BRIEF_MS, () => void around.stopClock(outcome).then(end, end))
+  const brief = $.clock.after(BRIEF_MS, () => void stopClock($, outcome).then(end, end))
   ask()
   return outcome.finally(() => {
     waiting.delete(id)
-    around.signal.removeEventListener('abort', end)
     timer?.cancel()
     brief.cancel()
+  })
+}
+
+export function holdSteps(on: On, report: Reporter, onSilence: () => void): void {
+  on('turn.step', async function* ($, e, next) {
+    if (standing === 'alone') return yield* next(e)
+    const id = ++lastId
+    let answered = false
+    unreported.set(id, e.turnId)
+    try {
+      if ((await awaitAnswer($, id, next.signal, report, onSilence)) === 'go') {
+        const result = yield* next(e)
+        answered = result.stopReason !== null
+        return result
+      }
+      if (e.agentId === undefined && !next.signal.aborted) await $.turn.abort({ turnId: e.turnId }).catch(() => {})
+      return { turnId: e.turnId, index: e.index, answer: '', toolUses: [], stopReason: null, usage: null }
+    } finally {
+      const usage = await $.session.usage().catch(() => {})
+      if (usage !== undefined && !next.signal.aborted && unreported.delete(id)) {
+        report({ type: 'stepped', id, answered, aborted: false, windows: windowsOf(usage.rateLimits) })
+      }
+    }
   })
 }

@@ -1,0 +1,375 @@
+//! When work is held for the quota, and all the ways that a hold ends.
+
+use jiff::Timestamp;
+use unpark_policy::{
+    Abilities, Activity, Author, CallerId, Effect, Ending, Guard, Held, HoldCause, Input, Keypress, Method, Notice,
+    Order, Origin, Priority, ProcessEffect, QuotaSettings, Reading, Report, Request, Role, Rules, Saved, Seen, Session,
+    Share, State, StepEnd, Usage, Verb, Window,
+};
+
+use crate::bench::*;
+use crate::host::*;
+use crate::usage::{five_hour, weekly};
+
+const HOLDS: Abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: true };
+
+fn no_credits(quota: &mut QuotaSettings) {
+    quota.use_credits = false;
+}
+
+fn keeps_half(quota: &mut QuotaSettings) {
+    quota.keep.five_hour = Some(Share(50.0));
+}
+
+fn change_rules(session: &mut Session, change: impl FnOnce(&mut Rules), time: &str) -> Vec<Effect> {
+    let mut rules = session.rules().clone();
+    change(&mut rules);
+    feed(session, Input::Rules(rules.into()), at(time))
+}
+
+fn reading(windows: Vec<Window>, time: &str) -> Seen {
+    Seen::Usage(Reading { windows, at: at(time), asked: Some(at(time)) })
+}
+
+fn governed(method: Method, quota: impl FnOnce(&mut QuotaSettings), windows: Vec<Window>) -> Session {
+    let mut session = session(method);
+    change_rules(&mut session, |rules| quota(&mut rules.settings.quota), "0s");
+    see(&mut session, [reading(windows, "1s")], "1s");
+    session
+}
+
+/// In a turn that the user began at the start.
+fn working(quota: impl FnOnce(&mut QuotaSettings), windows: Vec<Window>) -> Session {
+    let mut session = governed(Method::Keys, quota, windows);
+    feed(&mut session, Input::Linked(HOLDS), at("1s"));
+    see(&mut session, [prompted(Author::User, "2s"), Seen::Activity(Activity::Busy)], "2s");
+    session
+}
+
+/// Since 20m, until 5h.
+fn held() -> Session {
+    let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
+    assert!(!goes(&ask(&mut session, 1, "20m")));
+    session
+}
+
+fn ask(session: &mut Session, id: u32, time: &str) -> Vec<Effect> {
+    feed(session, Input::Reported(Report::Ask { id, missed: false }), at(time))
+}
+
+fn end_step(session: &mut Session, id: u32, end: StepEnd, time: &str) -> Vec<Effect> {
+    feed(session, Input::Reported(Report::Stepped { id, end }), at(time))
+}
+
+fn answer(session: &mut Session, id: u32, windows: Vec<Window>, time: &str) -> Vec<Effect> {
+    end_step(session, id, StepEnd { answered: true, aborted: false, windows }, time)
+}
+
+fn request(session: &mut Session, request: Request, time: &str) -> Vec<Effect> {
+    feed(session, Input::Request(CallerId(1), Origin::Process(1), request), at(time))
+}
+
+fn goes(effects: &[Effect]) -> bool {
+    effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Go { .. })))
+}
+
+fn runs_command(effects: &[Effect]) -> bool {
+    effects.iter().any(|effect| matches!(effect, Effect::Run { .. }))
+}
+
+fn guard(session: &Session) -> Option<Guard> {
+    Some(session.saved().hold.as_ref()?.cause.guard())
+}
+
+#[test]
+fn with_no_settings_nothing_is_held() {
+    let mut session = working(|_| {}, vec![five_hour(99.0, "5h")]);
+    assert!(goes(&ask(&mut session, 1, "20m")));
+    assert!(notices(&answer(&mut session, 1, vec![five_hour(100.0, "5h")], "21m")).is_empty());
+    assert!(goes(&ask(&mut session, 2, "22m")));
+    let effects = answer(&mut session, 2, vec![five_hour(100.0, "5h")], "23m");
+    assert!(matches!(notices(&effects)[..], [Notice::Billing { .. }]));
+}
+
+#[test]
+fn a_hold_is_saved_and_announced_once_sets_one_timer_and_ends_at_the_reset() {
+    let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
+    let effects = ask(&mut session, 1, "20m");
+    let saved = effects.iter().position(|effect| matches!(effect, Effect::Save(saved) if saved.hold.is_some()));
+    let told = effects.iter().position(|effect| matches!(effect, Effect::Notify(Notice::Held { again: false, .. })));
+    assert!(saved.is_some() && saved < told, "{effects:?}");
+    assert_eq!((session.saved().state, session.saved().resets_at()), (State::Parked, Some(at("5h"))));
+    assert_eq!(notices(&ask(&mut session, 2, "21m")), [] as [&Notice; 0]);
+    assert_eq!(session.deadline(), Some(at("5h 500ms")));
+
+    let effects = run_until(&mut session, "5h 1s");
+    assert_eq!(effects.iter().filter(|effect| matches!(effect, Effect::Order(Order::Go { .. }))).count(), 2);
+    assert_eq!((notices(&effects), session.saved().state), (vec![&Notice::Ended(Ending::HoldLifted)], State::Working));
+}
+
+#[test]
+fn the_margin_grows_with_the_steps_that_are_seen() {
+    let last_let_go = |step: u32| {
+        let mut session = working(no_credits, vec![five_hour(0.0, "5h")]);
+        let sent = (1..).take_while(|&id| {
+            let time = format!("20m {id}s");
+            let is_sent = goes(&ask(&mut session, id, &time));
+            answer(&mut session, id, vec![five_hour(f64::from(id * step), "5h")], &format!("{time} 500ms"));
+            is_sent
+        });
+        sent.count() as u32 * step
+    };
+    assert_eq!([1, 2, 5, 10].map(last_let_go), [96, 96, 90, 80]);
+}
+
+#[test]
+fn a_step_that_is_too_close_to_call_waits_for_another_and_is_no_hold() {
+    let mut session = working(no_credits, vec![five_hour(94.0, "5h")]);
+    assert!(goes(&ask(&mut session, 1, "20m")));
+    assert!(!goes(&ask(&mut session, 2, "20m")));
+    assert_eq!(session.saved().state, State::Working);
+    assert!(goes(&answer(&mut session, 1, vec![five_hour(94.0, "5h")], "21m")));
+}
+
+#[test]
+fn requests_that_fail_or_go_by_an_api_key_use_nothing() {
+    let mut session = working(no_credits, vec![five_hour(90.0, "5h")]);
+    for id in 1..20 {
+        assert!(goes(&ask(&mut session, id, "20m")), "{id}");
+        end_step(&mut session, id, StepEnd { answered: id > 10, ..StepEnd::default() }, "20m");
+    }
+    see(&mut session, [reading(vec![five_hour(100.0, "5h")], "21m")], "21m");
+    assert!(goes(&ask(&mut session, 20, "22m")));
+}
+
+#[test]
+fn the_short_windows_reset_does_not_lift_the_weekly_reserve() {
+    let both = |quota: &mut QuotaSettings| {
+        (quota.keep.five_hour, quota.keep.seven_day) = (Some(Share(50.0)), Some(Share(20.0)))
+    };
+    let mut session = working(both, vec![five_hour(60.0, "5h"), weekly(85.0, "3d")]);
+    ask(&mut session, 1, "20m");
+    assert_eq!(session.saved().resets_at(), Some(at("3d")));
+    assert!(!goes(&see(&mut session, [], "6h")) && !goes(&run_until(&mut session, "3d")));
+    assert!(goes(&run_until(&mut session, "3d 1s")));
+}
+
+#[test]
+fn a_reserve_stays_when_its_owner_comes_back() {
+    let back_at_two = |quota: &mut QuotaSettings| {
+        keeps_half(quota);
+        quota.back_at = String::from("2am").try_into().ok();
+    };
+    let mut session = working(back_at_two, vec![five_hour(60.0, "5h")]);
+    assert!(!goes(&ask(&mut session, 1, "20m")) && !goes(&see(&mut session, [], "2h 1m")));
+    assert!(goes(&ask(&mut working(back_at_two, vec![five_hour(60.0, "90m")]), 1, "20m")));
+}
+
+#[test]
+fn a_user_who_is_present_is_not_held() {
+    let mut session = working(no_credits, vec![five_hour(99.0, "5h")]);
+    assert!(goes(&ask(&mut session, 1, "10m")));
+    feed(&mut session, Input::Typed(vec![Keypress::Other], at("15m")), at("15m"));
+    assert!(goes(&ask(&mut session, 2, "24m")));
+    assert!(!goes(&ask(&mut session, 3, "25m")));
+}
+
+#[test]
+fn a_key_does_not_end_a_hold_and_a_prompt_does() {
+    let mut session = held();
+    assert!(!goes(&feed(&mut session, Input::Typed(vec![Keypress::Other], at("30m")), at("30m"))));
+    assert!(!goes(&ask(&mut session, 2, "30m")));
+    let effects = see(&mut session, [Seen::Queued { at: at("31m") }], "31m");
+    assert!(goes(&effects));
+    assert_eq!(notices(&effects), [&Notice::Ended(Ending::PromptedInHold)]);
+}
+
+#[test]
+fn an_outside_prompt_neither_ends_a_hold_nor_goes_in() {
+    let mut session = held();
+    let effects = [call(&mut session, Verb::Prompt("more".into()), "30m"), run_until(&mut session, "40m")];
+    let is_sent = |effect: &Effect| matches!(effect, Effect::Order(Order::Go { .. } | Order::Ping) | Effect::Press(_));
+    assert!(!effects.iter().flatten().any(is_sent));
+    assert_eq!(guard(&session), Some(Guard::Credits));
+}
+
+#[test]
+fn resume_lifts_the_reserve_for_one_turn_and_never_the_guard_on_credits_with_it() {
+    let both = |quota: &mut QuotaSettings| [keeps_half, no_credits].iter().for_each(|set| set(quota));
+    let mut session = working(both, vec![five_hour(60.0, "5h")]);
+    ask(&mut session, 1, "20m");
+    assert!(goes(&request(&mut session, Request::Resume, "21m")));
+    answer(&mut session, 1, vec![five_hour(61.0, "5h")], "22m");
+    assert!(goes(&ask(&mut session, 2, "23m")));
+    answer(&mut session, 2, vec![five_hour(98.0, "5h")], "24m");
+    assert!(!goes(&ask(&mut session, 3, "25m")));
+    assert_eq!(guard(&session), Some(Guard::Credits));
+
+    assert!(goes(&request(&mut session, Request::Resume, "26m")));
+    answer(&mut session, 3, vec![five_hour(99.0, "5h")], "27m");
+    see(&mut session, [Seen::TurnEnded, Seen::Activity(Activity::Idle)], "28m");
+    see(&mut session, [prompted(Author::Background, "29m"), Seen::Activity(Activity::Busy)], "29m");
+    assert!(!goes(&ask(&mut session, 4, "29m")));
+}
+
+#[test]
+fn cancel_ends_the_turn_and_whatever_it_would_start() {
+    let ends = |effects: &[Effect]| effects.iter().any(|effect| matches!(effect, Effect::Order(Order::End { .. })));
+    let mut session = held();
+    let effects = request(&mut session, Request::Cancel, "30m");
+    assert!(ends(&effects) && !goes(&effects));
+    assert_eq!(notices(&effects), [&Notice::Ended(Ending::Cancelled)]);
+    assert!(ends(&ask(&mut session, 2, "31m")));
+    assert!(!session.saved().is_parked());
+}
+
+#[test]
+fn new_settings_or_switching_off_end_a_hold() {
+    let changes: [fn(&mut Rules); 2] =
+        [|rules| rules.settings.quota.use_credits = true, |rules| rules.settings.enabled = false];
+    for change in changes {
+        let mut session = held();
+        let effects = change_rules(&mut session, change, "30m");
+        assert!(goes(&effects) && notices(&effects).len() == 1 && !session.saved().is_parked(), "{effects:?}");
+    }
+}
+
+#[test]
+fn a_pause_outlasts_the_reset() {
+    let mut session = held();
+    change_rules(&mut session, |rules| rules.paused_until = Some(Timestamp::MAX), "30m");
+    assert!(!goes(&run_until(&mut session, "9h")));
+    assert_eq!(
+        (session.saved().hold.as_ref().map(|hold| &hold.cause), session.deadline()),
+        (Some(&HoldCause::Pause), None)
+    );
+    assert!(goes(&change_rules(&mut session, |rules| rules.paused_until = None, "9h")));
+}
+
+#[test]
+fn a_step_that_the_user_interrupts_gets_no_resume() {
+    let mut session = held();
+    end_step(&mut session, 1, StepEnd { aborted: true, ..StepEnd::default() }, "30m");
+    assert_eq!(notices(&run_until(&mut session, "9h")), [&Notice::Ended(Ending::Interrupted)]);
+    assert!(!session.saved().is_parked());
+}
+
+#[test]
+fn a_step_that_is_lost_any_other_way_is_resumed_with_a_prompt_at_the_reset() {
+    let cut_short = |session: &mut Session| _ = end_step(session, 1, StepEnd::default(), "30m");
+    let link_breaks = |session: &mut Session| {
+        end_step(session, 1, StepEnd { aborted: true, ..StepEnd::default() }, "30m");
+        feed(session, Input::Unlinked(None), at("30m 1s"));
+        feed(session, Input::Linked(HOLDS), at("30m 2s"));
+    };
+    for lose in [&cut_short as &dyn Fn(&mut Session), &link_breaks] {
+        let mut session = held();
+        lose(&mut session);
+        see(&mut session, [Seen::Activity(Activity::Idle)], "31m");
+        let pings = |effects: &[Effect]| effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Ping)));
+        let effects = run_until(&mut session, "5h");
+        assert!(!pings(&effects) && notices(&effects).is_empty() && session.saved().state == State::Parked);
+        assert!(pings(&run_until(&mut session, "5h 1s")));
+    }
+}
+
+#[test]
+fn a_step_that_asks_again_over_a_new_link_needs_no_resume() {
+    let mut session = held();
+    feed(&mut session, Input::Unlinked(None), at("30m"));
+    feed(&mut session, Input::Linked(HOLDS), at("30m 1s"));
+    let effects = ask(&mut session, 1, "30m 1s");
+    assert!(notices(&effects).is_empty() && !goes(&effects) && session.saved().park().is_none());
+    assert!(goes(&run_until(&mut session, "5h 1s")));
+}
+
+#[test]
+fn a_held_session_that_has_lost_its_host_is_brought_back() {
+    let saved = held().saved().clone();
+    assert_eq!(saved.shown(false).0, State::Parked);
+    let mut orphan = Session::new(saved, Bench::new().rules);
+    feed(&mut orphan, Input::Reconcile, at("1h"));
+    let effects = feed(&mut orphan, Input::Examined { seen: vec![], open_elsewhere: false }, at("1h"));
+    assert!(matches!(effects.last(), Some(Effect::Process(ProcessEffect::CheckRevival))), "{effects:?}");
+    assert_eq!(orphan.saved().resets_at(), Some(at("5h")));
+}
+
+#[test]
+fn with_no_steps_to_hold_a_resume_waits_and_the_session_says_that_this_is_all() {
+    let mut session = governed(BY_COMMAND, no_credits, vec![weekly(99.0, "3d")]);
+    assert!(session.saved().reason.as_ref().is_some_and(|reason| reason.contains("only between turns")));
+    park(&mut session);
+    let effects = run_until(&mut session, "3d");
+    assert!(!runs_command(&effects) && matches!(notices(&effects)[..], [Notice::Held { again: false, .. }]));
+    assert_eq!(session.saved().hold.as_ref().map(|hold| hold.what), Some(Held::Resume));
+    assert!(runs_command(&run_until(&mut session, "3d 1s")));
+}
+
+#[test]
+fn a_resume_that_the_user_asks_for_spends_credits_only_once_they_have_been_told_so() {
+    let mut session = governed(BY_COMMAND, no_credits, vec![weekly(99.0, "3d")]);
+    park(&mut session);
+    assert!(!runs_command(&request(&mut session, Request::Resume, "2m")));
+    assert!(runs_command(&request(&mut session, Request::Resume, "3m")));
+}
+
+#[test]
+fn with_no_steps_to_hold_an_outside_prompt_waits_for_as_long_as_its_caller() {
+    let mut session = governed(BY_COMMAND, keeps_half, vec![five_hour(70.0, "1h")]);
+    assert!(!runs_command(&call(&mut session, Verb::Prompt("more".into()), "20m")));
+    assert_eq!(notices(&run_until(&mut session, "30m")), [&Notice::Ended(Ending::HoldWithdrawn)]);
+    assert_eq!(session.saved().state, State::Idle);
+
+    assert!(!runs_command(&call(&mut session, Verb::Prompt("more".into()), "58m")));
+    assert!(runs_command(&run_until(&mut session, "1h 1s")));
+}
+
+/// Hands in an input, with the usage that the account's sessions share.
+fn share(usage: &mut Usage, session: &mut Session, input: Input, time: &str) -> Vec<Effect> {
+    feed_sharing(session, input, at(time), &mut Some(usage))
+}
+
+#[test]
+fn a_headless_run_does_not_start_into_a_full_window() {
+    let (mut usage, mut rules) = (Usage::default(), Bench::new().rules);
+    usage.read(&Reading { windows: vec![five_hour(99.0, "1h")], at: START, asked: None });
+    no_credits(&mut rules.settings.quota);
+    let mut session = Session::new(Saved::new("run".parse().unwrap(), Role::Headless, START), rules);
+    let starts = |effects: Vec<Effect>| effects.iter().any(|it| matches!(it, Effect::Process(ProcessEffect::Start)));
+    assert!(!starts(share(&mut usage, &mut session, Input::Ready(profile(Method::Relaunch).into()), "1s")));
+    assert!(starts(share(&mut usage, &mut session, Input::Seen(vec![]), "1h 1s")));
+}
+
+#[test]
+fn after_a_reset_a_session_goes_once_the_higher_one_is_idle_blocked_stalled_or_gone() {
+    let rests = |activity| Some(Input::Seen(vec![Seen::TurnEnded, Seen::Activity(activity)]));
+    let exits = Some(Input::Exited { code: Some(1), seen: vec![] });
+    let demoted = Some(Input::Request(CallerId(1), Origin::Process(1), Request::Priority(Priority::Normal)));
+    for (change, time) in [
+        (rests(Activity::Idle), "5h 2m"),
+        (rests(Activity::Asking), "5h 2m"),
+        (exits, "5h 2m"),
+        (demoted, "5h 2m"),
+        (None, "5h 40m"),
+    ] {
+        let mut usage = Usage::default();
+        let [mut low, mut high] = [("low", Priority::Normal), ("high", Priority::High)].map(|(name, priority)| {
+            let mut session = working(no_credits, vec![]);
+            let full = Input::Seen(vec![reading(vec![five_hour(98.0, "5h")], "1m")]);
+            let inputs = [
+                Input::Renamed(name.parse().unwrap()),
+                Input::Request(CallerId(1), Origin::Process(1), Request::Priority(priority)),
+                full,
+                Input::Reported(Report::Ask { id: 1, missed: false }),
+            ];
+            inputs.into_iter().for_each(|input| _ = share(&mut usage, &mut session, input, "20m"));
+            session
+        });
+        let effects = share(&mut usage, &mut low, Input::Seen(vec![]), "5h 1s");
+        assert!(!goes(&effects) && notices(&effects).iter().all(|notice| notice.is_repeat()));
+        assert!(goes(&share(&mut usage, &mut high, Input::Seen(vec![]), "5h 1s")));
+        assert!(!goes(&share(&mut usage, &mut low, Input::Seen(vec![]), "5h 1m")));
+        change.into_iter().for_each(|input| _ = share(&mut usage, &mut high, input, "5h 1m"));
+        assert!(goes(&share(&mut usage, &mut low, Input::Seen(vec![]), time)), "{time}");
+    }
+}
