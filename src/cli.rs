@@ -10,7 +10,7 @@ use unpark_policy::{Priority, State};
 use crate::commands::control::{self, Calling};
 use crate::commands::run::Run;
 use crate::commands::steer::Which;
-use crate::commands::{audit, doctor, explain, log, pause, shell, status};
+use crate::commands::{audit, doctor, explain, log, pause, shell, status, usage};
 
 /// Resumes coding agents after usage limits and API errors.
 #[derive(Parser)]
@@ -47,6 +47,8 @@ pub enum Command {
     },
     /// Show every session, and what happens next
     Status(status::Options),
+    /// Show how much of each account's windows is used, and when they reset
+    Usage(usage::Options),
     /// Show what unpark did, and why
     Log(log::Options),
     /// Show how an error message would be read, and what would follow

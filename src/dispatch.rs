@@ -11,7 +11,7 @@ use crate::cli::{Command, DrillAgent, Passed};
 use crate::commands::run::{self, Run};
 use crate::commands::{
     attach, audit, config, control, doctor, explain, hook, log, manual, mcp, pause, reconcile, shell, status, steer,
-    timer, uninstall,
+    timer, uninstall, usage,
 };
 use crate::common::exit_status;
 
@@ -23,6 +23,7 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Run(options) => run::run(options),
         Command::Attach { name } => attach::run(name.as_deref()),
         Command::Status(options) => status::run(options).map(done),
+        Command::Usage(options) => usage::run(&options).map(done),
         Command::Log(options) => log::run(&options).map(done),
         Command::Explain(options) => explain::run(&options).map(done),
         Command::Doctor(options) => doctor::run(&options),

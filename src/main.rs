@@ -6,6 +6,7 @@ mod cli;
 mod commands;
 mod common;
 mod dispatch;
+mod figures;
 mod installation;
 mod sessions;
 

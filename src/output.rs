@@ -1,8 +1,11 @@
 //! Printing that survives a closed pipe, and keeps other people's text from controlling the terminal.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use unpark_terminal::printable;
+
+const FOLDER_WIDTH: usize = 32;
 
 /// A line on standard output.
 macro_rules! say {
@@ -65,4 +68,32 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
         column.set_padding((0, 2));
     }
     table.trim_fmt()
+}
+
+/// With `~` for the home folder. A long path keeps its end, which is what tells folders apart.
+pub fn folder(path: &Path, home: Option<&Path>) -> String {
+    let in_home = home.and_then(|home| path.strip_prefix(home).ok());
+    let text = in_home.map_or(path.into(), |rest| Path::new("~").join(rest));
+    let text = text.components().as_path().to_string_lossy();
+    match text.chars().count().saturating_sub(FOLDER_WIDTH) {
+        0 => text.into_owned(),
+        excess => "…".chars().chain(text.chars().skip(excess + 1)).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_is_short() {
+        for (path, shown) in [
+            ("/home/me", "~"),
+            ("/home/me/api", "~/api"),
+            ("/home/meg/api", "/home/meg/api"),
+            ("/srv/a/very/long/path/that/ends/in/café", "…ery/long/path/that/ends/in/café"),
+        ] {
+            assert_eq!(folder(Path::new(path), Some(Path::new("/home/me"))), shown);
+        }
+    }
 }

@@ -188,3 +188,32 @@ fn a_rebound_key_is_named_with_what_it_costs() {
     machine.write("home/.claude/keybindings.json", "{").unwrap();
     assert_finds(&machine, "warning", "keybindings.json cannot be read", "correct that file");
 }
+
+#[test]
+fn it_says_where_work_can_be_held_once_the_settings_hold_any() {
+    let machine = Machine::new();
+    machine.script("bin/tell-me", "");
+    assert!(!doctor(&machine, &[]).1.contains(" held"));
+    machine.settings("on_event = [\"tell-me\"]\nquota = { use_credits = false }");
+    let text = doctor(&machine, &[]).1;
+    assert!(text.contains("Claude Code can be held before each request") && !text.contains("Codex"), "{text}");
+    assert_finds(&machine, "warning", "started without unpark is held", "unpark install-hook");
+
+    machine.script("bin/codex", "echo codex-cli 0.150.0 queue");
+    mentions(&doctor(&machine, &[]).1, "warning  quota     Codex can be held only between turns");
+    fs::remove_file(machine.path("bin/codex")).unwrap();
+
+    let machine = machine.without_hooks();
+    assert_finds(&machine, "warning", "switches the bridge off", "disableAllHooks");
+    assert!(!doctor(&machine, &[]).1.contains("Claude Code can be held before each request"));
+}
+
+#[test]
+fn a_session_whose_bridge_cannot_ask_is_not_said_to_be_held_at_each_request() {
+    let machine = Machine::new().with_mods(Mods::OneWay);
+    machine.script("bin/tell-me", "");
+    machine.settings("on_event = [\"tell-me\"]\nquota = { keep = { seven_day = 20 } }");
+    let agent = machine.claude();
+    agent.becomes("idle");
+    assert_finds(&machine, "warning", "project: it is held only between turns", "short tasks");
+}

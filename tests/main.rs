@@ -51,4 +51,5 @@ mod title;
 mod tool_calls;
 mod unwrapped;
 mod upgrades;
+mod usage;
 mod worktrees;

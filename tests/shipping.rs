@@ -50,6 +50,7 @@ fn a_closed_pipe_is_no_panic() {
         "--help",
         "status",
         "status --json",
+        "usage",
         "config",
         "doctor",
         "audit --csv",

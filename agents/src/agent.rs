@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 use unpark_hook::Object;
-use unpark_policy::{Activity, AgentSettings, Conversation, Fault, Method, Reason, Stop, Wordings};
+use unpark_policy::{Activity, AgentSettings, Conversation, Fault, HoldPoint, Method, Reason, Stop, Wordings};
 use unpark_store::Store;
 use unpark_watcher::classify::{Failure, classify};
 use unpark_watcher::{Body, Dialect, Follower, Target, zone};
@@ -34,6 +34,7 @@ pub struct Agent {
     pub revival: Option<Revival>,
     pub headless: Option<PlanRun>,
     pub adoption: Option<Adoption>,
+    pub quota: Option<Quota>,
     /// What `doctor` should say of a client that gave this answer to `--version`, and of these accounts.
     pub checkup: fn(&Agent, Option<&str>, &BTreeSet<PathBuf>) -> Vec<Finding>,
     /// The kinds of transcript that `audit` can read, most particular first.
@@ -135,6 +136,20 @@ pub struct Adoption {
 type Respawn = fn(&[OsString], &str) -> Argv;
 /// Takes the hook and the bridge out of an account. Gives its settings file, and whether there was anything.
 type Uninstall = fn(&Path) -> (PathBuf, Result<bool, unpark_installer::Error>);
+
+/// It reports a plan's windows.
+#[derive(Clone)]
+pub struct Quota {
+    /// When it does, and what a user can do to get them. Its lines fit 80 columns after the agent's title.
+    pub reports: &'static str,
+    pub best_hold_point: HoldPoint,
+    /// What `doctor` should say of where work can be held, given the answer to `--version` and the accounts.
+    pub checkup: fn(Option<&str>, &BTreeSet<PathBuf>) -> Vec<Finding>,
+    pub recorded: Option<Recorded>,
+}
+
+/// The latest readings in an account's own files, oldest first. It reads a bounded part of them.
+type Recorded = fn(&Path) -> Vec<unpark_policy::Reading>;
 
 /// What a command line asks of an agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

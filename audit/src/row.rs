@@ -140,7 +140,7 @@ impl Row {
 
     /// The last part of the working folder.
     pub fn project(&self) -> &str {
-        self.cwd.iter().flat_map(|cwd| cwd.rsplit(['/', '\\'])).find(|part| !part.is_empty()).unwrap_or("-")
+        self.cwd.as_deref().and_then(last_part).unwrap_or("-")
     }
 
     /// Enough of the session's id to tell it by. Its end, since some ids start with the time.
@@ -152,4 +152,8 @@ impl Row {
     pub fn cause(&self) -> String {
         if self.subagent { format!("{} (subagent)", self.reason) } else { self.reason.clone() }
     }
+}
+
+pub(crate) fn last_part(folder: &str) -> Option<&str> {
+    folder.rsplit(['/', '\\']).find(|part| !part.is_empty())
 }

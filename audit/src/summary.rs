@@ -6,6 +6,7 @@ use jiff::SignedDuration;
 use serde::Serialize;
 use unpark_watcher::when;
 
+use crate::hold::HoldRow;
 use crate::row::{Outcome, Resumer, Row};
 
 #[derive(Debug, Serialize)]
@@ -20,6 +21,8 @@ pub struct Summary {
     pub human: Tally,
     pub lost_seconds: i64,
     pub would_have_saved_seconds: i64,
+    pub holds: usize,
+    pub held_seconds: i64,
 }
 
 #[derive(Debug, Serialize)]
@@ -31,7 +34,7 @@ pub struct Tally {
 }
 
 impl Summary {
-    pub(crate) fn new(rows: &[Row], transcripts: usize) -> Self {
+    pub(crate) fn new(rows: &[Row], holds: &[HoldRow], transcripts: usize) -> Self {
         let (mut kinds, mut outcomes) = (BTreeMap::new(), BTreeMap::new());
         // One prompt may end the stops of a main thread and several subagents. The time was lost once.
         let mut resumes = HashMap::new();
@@ -56,6 +59,8 @@ impl Summary {
             human: tally(Resumer::Human),
             lost_seconds: resumes.values().filter_map(|row| row.lost_seconds).sum(),
             would_have_saved_seconds: resumes.values().filter_map(|row| row.would_have_saved_seconds).sum(),
+            holds: holds.len(),
+            held_seconds: holds.iter().map(|hold| hold.held_seconds).sum(),
         }
     }
 
@@ -75,6 +80,12 @@ impl Summary {
         let outcomes: Vec<_> =
             self.outcomes.iter().map(|(outcome, count)| format!("{count} {}", outcome.words())).collect();
         format!("{} in {}: {}.", counted(self.stops, "stop"), counted(self.sessions, "session"), outcomes.join(", "))
+    }
+
+    /// `None` where nothing was held.
+    pub fn held(&self) -> Option<String> {
+        let (holds, total) = (counted(self.holds, "hold"), length(self.held_seconds));
+        (self.holds > 0).then(|| format!("{holds} kept work back for {total}."))
     }
 
     pub fn cost(&self) -> String {

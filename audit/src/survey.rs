@@ -13,6 +13,7 @@ use unpark_policy::Rules;
 use unpark_watcher::git::in_every_worktree;
 
 use crate::files::{Files, Trouble, Unread};
+use crate::hold::HoldRow;
 use crate::row::Row;
 use crate::scan::{Depth, Known, Scan, scan};
 use crate::summary::Summary;
@@ -35,6 +36,8 @@ pub struct Survey {
 pub struct Report {
     /// Oldest first.
     pub stops: Vec<Row>,
+    /// Oldest first.
+    pub holds: Vec<HoldRow>,
     pub summary: Summary,
     pub skipped_lines: u64,
     pub unread: Vec<Unread>,
@@ -71,15 +74,20 @@ impl Project {
 
 impl Survey {
     /// `progress` is given the size of each file that has been read.
-    pub fn run(&self, files: Files, progress: impl Fn(u64) + Sync) -> Report {
+    pub fn run(&self, files: Files, holds: Vec<HoldRow>, progress: impl Fn(u64) + Sync) -> Report {
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
-            Ok(pool) => pool.install(|| self.report(files, &progress)),
-            Err(_) => self.report(files, &progress),
+            Ok(pool) => pool.install(|| self.report(files, holds, &progress)),
+            Err(_) => self.report(files, holds, &progress),
         }
     }
 
-    fn report(&self, Files { found, mut unread }: Files, progress: &(impl Fn(u64) + Sync)) -> Report {
+    fn report(
+        &self,
+        Files { found, mut unread }: Files,
+        mut holds: Vec<HoldRow>,
+        progress: &(impl Fn(u64) + Sync),
+    ) -> Report {
         let scans = found.into_par_iter().with_max_len(1).map(|(path, size)| {
             let scan = self.scan(&path, Depth::AroundStops);
             progress(size);
@@ -104,6 +112,8 @@ impl Survey {
         let rows = families.into_par_iter().flat_map(|(parent, members)| self.rows(parent.ok().as_deref(), members));
         let mut stops = without_repeats(rows.collect());
         stops.retain(|row| self.wants(row));
+        holds.retain(|hold| self.wants_hold(hold));
+        holds.sort_by_key(|hold| hold.at);
 
         let drawn: BTreeSet<_> = stops.iter().filter(|_| self.with_work).map(Row::main_transcript).collect();
         let work = drawn.into_par_iter().filter_map(|path| {
@@ -111,9 +121,10 @@ impl Survey {
             Some((path, Timeline::new(moments).work()))
         });
         Report {
-            summary: Summary::new(&stops, transcripts),
+            summary: Summary::new(&stops, &holds, transcripts),
             work: work.collect(),
             stops,
+            holds,
             skipped_lines,
             unread,
             blind_spots,
@@ -137,6 +148,12 @@ impl Survey {
             }));
         }
         rows
+    }
+
+    /// A hold can last for days, so one that began earlier counts too.
+    fn wants_hold(&self, hold: &HoldRow) -> bool {
+        self.since.is_none_or(|since| hold.ended_at.unwrap_or(self.now) >= since)
+            && self.project.as_ref().is_none_or(|project| project.holds(hold.cwd.as_ref()))
     }
 
     fn wants(&self, row: &Row) -> bool {

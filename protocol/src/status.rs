@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{HoldPoint, Name, Priority, State, Way};
+use unpark_policy::{HoldCause, HoldPoint, Name, Priority, State, Way};
 
 /// A tmux pane. Its id means nothing without its server's socket.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +59,9 @@ pub struct SessionStatus {
     /// The resume is due, and waits for something that only the user can clear.
     #[serde(skip)]
     pub delayed: bool,
+    /// Why it is parked, if that is a hold.
+    #[serde(skip)]
+    pub hold: Option<HoldCause>,
     #[serde(skip)]
     pub started: Timestamp,
     #[serde(skip)]

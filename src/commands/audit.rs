@@ -1,5 +1,6 @@
 //! `audit`.
 
+mod holds;
 mod print;
 mod since;
 
@@ -13,7 +14,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jiff::Timestamp;
 use unpark_agents::AGENTS;
-use unpark_audit::{Files, Project, Report, Survey, Trouble, Unread, counted, is_named_as_transcript, page};
+use unpark_audit::{Files, HoldRow, Project, Report, Survey, Trouble, Unread, counted, is_named_as_transcript, page};
 use unpark_policy::Rules;
 use unpark_store::Store;
 use unpark_watcher::zone;
@@ -37,7 +38,7 @@ pub struct Options {
     /// Transcripts, or folders of them [default: every known config folder]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Only stops from then on: 12h, 7d, yesterday, 2026-03-01 or "2026-03-01 18:00"
+    /// Only stops and holds from then on: 12h, 7d, yesterday, 2026-03-01 or "2026-03-01 18:00"
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| since::parse(text, Timestamp::now(), &zone::local()))]
     since: Option<Timestamp>,
     /// Only sessions in this folder, or whose folder's path holds this name, in any worktree
@@ -72,7 +73,9 @@ pub fn run(options: Options) -> Result<ExitCode> {
         with_work: options.html.is_some(),
     };
     let roots = if options.paths.is_empty() { known_folders(&store) } else { options.paths.clone() };
-    let report = scan(&survey, Files::under(&roots, options.since.filter(|&since| since < survey.now)))?;
+    // Transcripts that are named may be from anywhere, and this machine's holds would not be theirs.
+    let holds = if options.paths.is_empty() { holds::known(&store, survey.now) } else { Vec::new() };
+    let report = scan(&survey, Files::under(&roots, options.since.filter(|&since| since < survey.now)), holds)?;
 
     let failed = tell_of_unread(&report.unread, &options.paths);
     if failed && report.summary.transcripts == 0 {
@@ -85,7 +88,8 @@ pub fn run(options: Options) -> Result<ExitCode> {
     } else if let Some(path) = &options.html {
         let page = page::render(&report, &survey.rules.zone, survey.now);
         fs::write(path, page).with_context(|| format!("cannot write {}", path.display()))?;
-        say!("{}\nWrote {}.", report.summary.headline(), path.display());
+        let held = report.summary.held().map(|held| format!(" {held}")).unwrap_or_default();
+        say!("{}{held}\nWrote {}.", report.summary.headline(), path.display());
     } else {
         say!("{}", print::text(&report, &survey.rules.zone, survey.now));
     }
@@ -116,11 +120,11 @@ fn project(text: String) -> Project {
     }
 }
 
-fn scan(survey: &Survey, files: Files) -> Result<Report> {
+fn scan(survey: &Survey, files: Files, holds: Vec<HoldRow>) -> Result<Report> {
     let style =
         ProgressStyle::with_template("Reading transcripts {wide_bar} {decimal_bytes} of {decimal_total_bytes}")?;
     let bar = ProgressBar::with_draw_target(Some(files.bytes()), ProgressDrawTarget::hidden()).with_style(style);
-    let report = survey.run(files, |bytes| {
+    let report = survey.run(files, holds, |bytes| {
         if bar.is_hidden() && bar.elapsed() > LONG_SCAN {
             // This stays hidden unless it is a terminal.
             bar.set_draw_target(ProgressDrawTarget::stderr());

@@ -18,3 +18,4 @@ pub mod status;
 pub mod steer;
 pub mod timer;
 pub mod uninstall;
+pub mod usage;

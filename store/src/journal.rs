@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{HoldCause, Logged, Name, Note};
+use unpark_policy::{Hold, HoldCause, Logged, Name, Note};
 
 use crate::folder::{Store, append_to};
 use crate::record::Record;
@@ -32,6 +32,18 @@ pub struct PastHold {
     pub agent: Option<String>,
     pub session_id: Option<String>,
     pub cwd: PathBuf,
+}
+
+impl PastHold {
+    pub fn of(record: &Record, hold: &Hold) -> Self {
+        Self {
+            since: hold.since,
+            cause: hold.cause.clone(),
+            agent: record.agent.clone(),
+            session_id: record.conversation_id().map(Into::into),
+            cwd: record.workplace().into(),
+        }
+    }
 }
 
 impl Store {
@@ -69,14 +81,7 @@ impl Store {
 
     /// The same, for what a session has noted.
     pub fn log_note(&self, record: &Record, note: &Note) {
-        let hold = if let Note::Held(hold, _) = note { Some(hold) } else { None };
-        let hold = hold.map(|hold| PastHold {
-            since: hold.since,
-            cause: hold.cause.clone(),
-            agent: record.agent.clone(),
-            session_id: record.conversation_id().map(Into::into),
-            cwd: record.workplace().into(),
-        });
+        let hold = if let Note::Held(hold, _) = note { Some(PastHold::of(record, hold)) } else { None };
         let (session, detail) = (record.name().to_string(), note.to_string());
         let _ = self.append(&JournalEntry { at: Timestamp::now(), session, event: note.event(), detail, hold });
     }

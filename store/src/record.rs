@@ -155,6 +155,7 @@ impl Record {
             resumes_at: session.resumes_at,
             attempt: park.map(|_| session.parking.attempt() - u32::from(state == State::GaveUp)),
             delayed: park.is_some_and(|park| park.delay.is_some()),
+            hold: session.hold.as_ref().filter(|_| *live && state == State::Parked).map(|hold| hold.cause.clone()),
             // A new tmux server uses the same pane ids again.
             pane: self.pane.clone().filter(|_| *live),
         }
@@ -170,6 +171,11 @@ impl Store {
     pub fn save(&self, record: &Record) -> io::Result<()> {
         let is_waiting = record.session.park().is_some() || record.session.hold.is_some();
         self.write(&self.record_path(record.name()), &serde_json::to_vec(record)?, is_waiting)
+    }
+
+    /// Whether the session runs on this account, by whatever path it knows the folder.
+    pub fn is_on(&self, record: &Record, account: &Account) -> bool {
+        record.account().is_some_and(|own| self.usage_file(&own) == self.usage_file(account))
     }
 
     pub fn has_record(&self, name: &Name) -> bool {

@@ -1,5 +1,6 @@
 //! `audit`.
 
+mod holds;
 mod input;
 mod page;
 mod transcript;

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use serde_json::json;
+use unpark_policy::WindowKind;
 
 use super::*;
 
@@ -91,7 +92,7 @@ fn every_tool_is_described_and_none_grants_the_opt_in() {
         let tools = tools.iter().filter(|tool| tool["annotations"]["readOnlyHint"] == read_only);
         tools.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>()
     };
-    assert_eq!(named(true), ["list_sessions", "read_terminal", "wait_for_status"]);
+    assert_eq!(named(true), ["list_sessions", "read_terminal", "usage", "wait_for_status"]);
     assert_eq!(named(false), ["close_session", "open_session", "prompt_in_session", "run_in_session"]);
     for tool in &tools {
         assert!(tool["description"].is_string() && tool["outputSchema"]["type"] == "object", "{tool}");
@@ -302,4 +303,22 @@ fn a_session_has_the_users_environment_and_not_the_clients() {
         users.split(' ').for_each(|name| mentions(environment, &format!("{name}=mine")));
         assert_eq!(for_claude.map(|name| environment.contains(name)), [is_claudes; 3]);
     }
+}
+
+#[test]
+fn usage_is_that_of_the_command_line_and_fits_in_a_result() {
+    let (machine, reset) = (Machine::new(), in_minutes(60));
+    machine.reports("claude", ".claude", in_minutes(-1), &[(WindowKind::FiveHour, 40.0, reset)]);
+    let mut client = Client::new(&machine);
+    let result = client.call("usage", json!({}));
+    assert_eq!(result["accounts"][0]["windows"][0]["used_percent"], 40.0);
+    assert_eq!(result, machine.succeeds(&["usage", "--json"]).parse::<Value>().unwrap());
+
+    let long = ('a'..='h').map(|letter| (WindowKind::Other(letter.to_string().repeat(5000)), 1.0, reset));
+    let long = Vec::from_iter(long);
+    (0..10).for_each(|number| machine.reports("claude", &format!("account-{number}"), in_minutes(-1), &long));
+    let result = client.call("usage", json!({}));
+    let shown = result["accounts"].as_array().unwrap().len();
+    assert!(shown > 1 && result.to_string().len() <= 12_000, "{result}");
+    mentions(result["next"].as_str().unwrap(), &format!("{} more are left out", 11 - shown));
 }

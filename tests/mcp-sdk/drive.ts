@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 
 import { Client, type RequestOptions } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -25,6 +25,14 @@ async function gives(name: string, input: Fields, expected: Fields, options?: Re
   return fields;
 }
 
+function recordCodexUsage(used_percent: number): void {
+  const day = `${home}/.codex/sessions/2025/03/03`;
+  const payload = { type: "token_count", rate_limits: { primary: { used_percent, window_minutes: 300 } } };
+  const record = JSON.stringify({ timestamp: "2025-03-03T09:00:00Z", type: "event_msg", payload });
+  mkdirSync(day, { recursive: true });
+  writeFileSync(`${day}/rollout-2025-03-03T09-00-00-01950000-0000-7000-8000-000000000000.jsonl`, `${record}\n`);
+}
+
 async function drive(): Promise<void> {
   await client.connect(new StdioClientTransport({ command: unpark, args: ["mcp"], env, cwd: home }));
   const { tools } = await client.listTools();
@@ -34,6 +42,10 @@ async function drive(): Promise<void> {
   await gives("prompt_in_session", { session, text: "echo $((6 * 7)); (exit 3)" }, { text: "42\n", exit_code: 3 });
   const { sessions } = await gives("list_sessions", {}, {});
   assert.deepEqual((sessions as Fields[]).map(({ name }) => name), [session]);
+  await gives("usage", {}, { accounts: [] });
+  recordCodexUsage(40);
+  const [account] = (await gives("usage", {}, {})).accounts as Fields[];
+  assert.deepEqual(account?.windows, [{ kind: "five_hour", used_percent: 40, resets_at: null, full_at: null }]);
 
   await gives("run_in_session", { session, text: "read word; echo got $word" }, { sent: true });
   await gives("run_in_session", { session, text: "it" }, { sent: true });

@@ -9,6 +9,7 @@ mod outage;
 #[path = "../stand-in/remote.rs"]
 #[expect(dead_code, reason = "the stand-in holds the other end")]
 mod remote;
+mod usage;
 
 use std::{process::Output, time::Duration};
 
@@ -21,6 +22,7 @@ pub use self::{
     machine::Machine,
     outage::{is_answered, mentions, resumes_in},
     remote::{Cue, Mods, Profile, Release},
+    usage::{half_is_kept, in_minutes},
 };
 
 pub const STAND_IN: &str = env!("CARGO_BIN_EXE_stand-in");

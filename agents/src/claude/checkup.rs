@@ -19,8 +19,13 @@ const OLDEST_TESTED: Version = [2, 1, 89];
 const HAS_STATUS: Version = [2, 1, 185];
 const HAS_EXACT_RESET: Version = [2, 1, 234];
 const HAS_MODS: Version = [2, 1, 287];
+/// The newest that is known to have a one-way link, and the oldest that is known to have both ways.
+const HAS_ONE_WAY_LINK: Version = [2, 1, 296];
+const HAS_TWO_WAY_LINK: Version = [2, 1, 358];
 const NEWEST_TESTED: Version = [2, 1, 358];
 const UPDATE: &str = "run `claude update`";
+const BETWEEN_TURNS: &str =
+    "so count on holds only between turns: a turn that has begun may use the reserve, or credits";
 
 pub fn run(said: Option<&str>, config_dirs: &BTreeSet<PathBuf>) -> Vec<Finding> {
     // With no status no key is safe to press, which leaves only the wake.
@@ -35,15 +40,65 @@ pub fn run(said: Option<&str>, config_dirs: &BTreeSet<PathBuf>) -> Vec<Finding> 
         Finding::warning(text, "run `unpark install-hook`, if your organisation allows that")
     }));
     findings.extend(config_dirs.iter().flat_map(|dir| account(dir, needs_hooks)));
-    let project_files = [".claude/settings.json", ".claude/settings.local.json"].map(std::path::absolute);
-    for file in project_files.into_iter().flatten() {
-        let is_an_accounts = config_dirs.iter().any(|dir| hooks::settings_path(dir) == file);
-        let text = fs::read_to_string(&file).unwrap_or_default();
-        if !is_an_accounts && Object::parse(&text).is_some_and(|settings| settings.flag("disableAllHooks")) {
-            findings.push(hooks_are_off(&file).serious_if(needs_hooks));
-        }
-    }
+    findings.extend(
+        project_files(config_dirs)
+            .filter(|file| disables_hooks(file))
+            .map(|file| hooks_are_off(&file).serious_if(needs_hooks)),
+    );
     findings
+}
+
+/// Where its work can be held. Whether mods are on shows only in a session that is running.
+pub fn holds(said: Option<&str>, config_dirs: &BTreeSet<PathBuf>) -> Vec<Finding> {
+    if let Some(why) = why_no_steps(said.and_then(version_in)) {
+        return vec![Finding::warning(format!("Claude Code {why}, {BETWEEN_TURNS}"), UPDATE)];
+    }
+    let files = config_dirs.iter().map(|dir| hooks::settings_path(dir)).chain(project_files(config_dirs));
+    let switched_off = files.filter(|file| disables_hooks(file)).map(|file| {
+        let text = format!("{} switches the bridge off, {BETWEEN_TURNS}", file.display());
+        Finding::warning(text, "remove \"disableAllHooks\"")
+    });
+    let without_bridge = config_dirs.iter().filter(|dir| !bridge::is_installed(dir));
+    let fix = |dir| format!("run `unpark install-hook {}`", quoted(dir));
+    let refused = without_bridge.clone().filter(|_| plugins::forbidding_file().is_some()).map(|dir| {
+        Finding::warning(
+            format!("{} has no bridge and a launch may bring none, {BETWEEN_TURNS}", dir.display()),
+            fix(dir),
+        )
+    });
+    let obstacles: Vec<_> = switched_off.chain(refused).collect();
+    if !obstacles.is_empty() {
+        return obstacles;
+    }
+    let can = "Claude Code can be held before each request where mods are on, and elsewhere only between turns";
+    let unwrapped = without_bridge.map(|dir| {
+        let text = format!(
+            "{} has no bridge, so no turn of a `claude` that was started without unpark is held",
+            dir.display()
+        );
+        Finding::warning(text, fix(dir))
+    });
+    [Finding::fine(can)].into_iter().chain(unwrapped).collect()
+}
+
+fn why_no_steps(version: Option<Version>) -> Option<&'static str> {
+    match version {
+        None => Some("is of no known version"),
+        Some(version) if version < HAS_MODS => Some("is too old for the bridge"),
+        Some(version) if version <= HAS_ONE_WAY_LINK => Some("is too old for its bridge to ask before a request"),
+        Some(version) if version < HAS_TWO_WAY_LINK => Some("may be too old for its bridge to ask before a request"),
+        Some(_) => None,
+    }
+}
+
+/// The settings of the project in the current folder.
+fn project_files(config_dirs: &BTreeSet<PathBuf>) -> impl Iterator<Item = PathBuf> {
+    let files = [".claude/settings.json", ".claude/settings.local.json"].map(std::path::absolute);
+    files.into_iter().flatten().filter(|file| config_dirs.iter().all(|dir| hooks::settings_path(dir) != *file))
+}
+
+fn disables_hooks(file: &Path) -> bool {
+    Object::parse(&fs::read_to_string(file).unwrap_or_default()).is_some_and(|it| it.flag("disableAllHooks"))
 }
 
 fn version_in(said: &str) -> Option<Version> {
@@ -158,6 +213,20 @@ fn hooks_are_off(file: &Path) -> Finding {
 mod tests {
     use super::*;
     use crate::finding::Level;
+
+    #[test]
+    fn only_a_client_that_is_known_to_ask_is_said_to_be_held_at_each_request() {
+        for (said, level, words) in [
+            (None, Level::Warning, "no known version"),
+            (Some("2.1.286"), Level::Warning, "too old for the bridge"),
+            (Some("2.1.296"), Level::Warning, "is too old for its bridge to ask"),
+            (Some("2.1.357"), Level::Warning, "may be too old"),
+            (Some("2.1.358"), Level::Fine, "before each request"),
+        ] {
+            let findings = holds(said, &BTreeSet::new());
+            assert!(matches!(&findings[..], [it] if it.level == level && it.text.contains(words)), "{findings:?}");
+        }
+    }
 
     #[test]
     fn a_version_is_judged_by_its_numbers() {

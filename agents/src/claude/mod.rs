@@ -21,12 +21,14 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use unpark_hook::Object;
-use unpark_policy::{Conversation, Method, Reason, Wordings};
+use unpark_policy::{Conversation, HoldPoint, Method, Reason, Wordings};
 
 use self::follower::ClaudeFollower;
 use self::record::Records;
 use self::status::Status;
-use crate::agent::{Adoption, Agent, Delivery, Explained, Reading, Running, UnreadableStop, stop_in, stop_saying};
+use crate::agent::{
+    Adoption, Agent, Delivery, Explained, Quota, Reading, Running, UnreadableStop, stop_in, stop_saying,
+};
 use crate::source::{Source, Subject};
 
 pub const AGENT: Agent = Agent {
@@ -45,6 +47,14 @@ pub const AGENT: Agent = Agent {
         caveat,
         respawn: Some(launch::respawn),
         uninstall: Some(|dir| (hooks::settings_path(dir), uninstall(dir))),
+    }),
+    quota: Some(Quota {
+        reports: "reports them through the bridge. Send a prompt in `unpark claude`,\n  \
+                  or in any `claude` after `unpark install-hook`. If none show then, see\n  \
+                  `unpark doctor`.",
+        best_hold_point: HoldPoint::Steps,
+        checkup: checkup::holds,
+        recorded: None,
     }),
     checkup: |_, version, config_dirs| checkup::run(version, config_dirs),
     transcripts: &[TRANSCRIPT],

@@ -10,6 +10,7 @@ mod launch;
 mod limits;
 pub mod rollout;
 mod threads;
+mod usage;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -17,12 +18,12 @@ use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 use unpark_hook::Object;
-use unpark_policy::{Method, Wordings};
+use unpark_policy::{HoldPoint, Method, Wordings};
 use unpark_store::Store;
 
 use self::follower::CodexFollower;
 use self::rollout::{Rollout, opens_subagent};
-use crate::agent::{Adoption, Agent, Delivery, Explained, Preparation, Reading, stop_in, stop_saying};
+use crate::agent::{Adoption, Agent, Delivery, Explained, Preparation, Quota, Reading, stop_in, stop_saying};
 use crate::finding::Finding;
 use crate::source::{Source, Subject};
 
@@ -51,6 +52,17 @@ pub const AGENT: Agent = Agent {
         caveat: |_| None,
         respawn: None,
         uninstall: None,
+    }),
+    quota: Some(Quota {
+        reports: "records them in its rollouts. Send a prompt in `codex`.",
+        best_hold_point: HoldPoint::Turns,
+        checkup: |_, _| {
+            vec![Finding::warning(
+                "Codex can be held only between turns, so a turn that has begun may use the reserve, or credits",
+                "give it short tasks, and keep a larger share than you need",
+            )]
+        },
+        recorded: Some(usage::recorded),
     }),
     checkup,
     transcripts: &[SUBAGENT_ROLLOUT, ROLLOUT],

@@ -46,6 +46,7 @@ pub fn agent((name, entry): (String, AgentSettings)) -> Agent {
         revival: None,
         headless: None,
         adoption: None,
+        quota: None,
         checkup,
         transcripts: &[],
     }

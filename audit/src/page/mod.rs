@@ -10,6 +10,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use unpark_terminal::printable;
 
 use self::strip::Strip;
+use crate::hold::HoldRow;
 use crate::row::{Outcome, Resumer, Row};
 use crate::summary::{Tally, counted, length};
 use crate::survey::Report;
@@ -41,6 +42,7 @@ pub fn render(report: &Report, zone: &TimeZone, now: Timestamp) -> String {
                     }
                 }
                 @for rows in sessions(&report.stops) { (session(&rows, report, zone, now)) }
+                @if let Some(total) = summary.held() { (holds(&report.holds, &total, zone)) }
                 footer {
                     "Made from " (counted(summary.transcripts, "transcript")) " on "
                     (zone.to_datetime(now).strftime("%b %-d, %Y at %H:%M"))
@@ -100,6 +102,26 @@ fn session(rows: &[&Row], report: &Report, zone: &TimeZone, now: Timestamp) -> M
                         time datetime=(row.at) { (local(row.at, "%a %b %-d, %H:%M")) }
                         q title=(row.cause()) { (printable(&row.message)) }
                         span { (aftermath(row)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn holds(holds: &[HoldRow], total: &str, zone: &TimeZone) -> Markup {
+    html! {
+        section {
+            header { h2 { "Held for the quota" } span { (total) } }
+            details open[holds.len() <= MOST_UNFOLDED] {
+                summary { (counted(holds.len(), "hold")) }
+                @for hold in holds {
+                    div.stop {
+                        time datetime=(hold.at) { (zone.to_datetime(hold.at).strftime("%a %b %-d, %H:%M")) }
+                        span title=(printable(&hold.cwd)) {
+                            b { (printable(&hold.session)) } " " (printable(&hold.reason))
+                        }
+                        span { (length(hold.held_seconds)) @if hold.ended_at.is_none() { ", still held" } }
                     }
                 }
             }

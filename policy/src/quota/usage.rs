@@ -57,6 +57,11 @@ impl Usage {
         self.meters.iter().map(shown).collect()
     }
 
+    /// The same windows as they were last read, even those that have reset since.
+    pub fn as_reported(&self) -> impl Iterator<Item = Window> {
+        self.meters.iter().map(Meter::window)
+    }
+
     pub fn credits_in_use(&self, now: Timestamp) -> bool {
         self.full(now).any(|meter| Some(&meter.kind) == self.billed_past.as_ref())
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use unpark_audit::{Report, Resumer, Row, length};
+use unpark_audit::{HoldRow, Report, Resumer, Row, length};
 use unpark_terminal::printable;
 
 use crate::output;
@@ -30,7 +30,15 @@ const COLUMNS: [&str; 15] = [
     "transcript",
 ];
 
-pub fn text(Report { stops, summary, .. }: &Report, zone: &TimeZone, now: Timestamp) -> String {
+pub fn text(report: &Report, zone: &TimeZone, now: Timestamp) -> String {
+    let stops = stops(report, zone, now);
+    let Some(total) = report.summary.held() else { return stops };
+    let header = ["HELD", "PROJECT", "NAME", "UNTIL", "FOR", "WHY"];
+    let holds = output::table(&header, report.holds.iter().map(|hold| hold_cells(hold, zone, now)));
+    format!("{stops}\n\n{holds}\n\n{total}")
+}
+
+fn stops(Report { stops, summary, .. }: &Report, zone: &TimeZone, now: Timestamp) -> String {
     if stops.is_empty() {
         return summary.headline();
     }
@@ -50,15 +58,33 @@ pub fn text(Report { stops, summary, .. }: &Report, zone: &TimeZone, now: Timest
     format!("{stops}\n\n{tallies}\n\n{}\n{}", summary.headline(), summary.cost())
 }
 
-fn cells(row: &Row, zone: &TimeZone, now: Timestamp) -> Vec<String> {
-    let stopped = zone.to_datetime(row.at);
-    let dated = if stopped.year() == zone.to_datetime(now).year() { "%b %d %H:%M" } else { "%Y %b %d %H:%M" };
-    let later = |at: Timestamp| {
-        let format = if at.duration_since(row.at).abs().as_hours() < 20 { "%H:%M" } else { dated };
+/// A row's first time, with its date, and how to write those that follow it.
+fn times(first: Timestamp, zone: &TimeZone, now: Timestamp) -> (String, impl Fn(Timestamp) -> String + Copy) {
+    let local = zone.to_datetime(first);
+    let dated = if local.year() == zone.to_datetime(now).year() { "%b %d %H:%M" } else { "%Y %b %d %H:%M" };
+    let later = move |at: Timestamp| {
+        let format = if at.duration_since(first).abs().as_hours() < 20 { "%H:%M" } else { dated };
         zone.to_datetime(at).strftime(format).to_string()
     };
+    (local.strftime(dated).to_string(), later)
+}
+
+fn hold_cells(hold: &HoldRow, zone: &TimeZone, now: Timestamp) -> Vec<String> {
+    let (began, later) = times(hold.at, zone, now);
     vec![
-        stopped.strftime(dated).to_string(),
+        began,
+        hold.project().chars().take(MAX_PROJECT_CHARS).collect(),
+        hold.session.clone(),
+        hold.ended_at.map_or("still held".into(), later),
+        length(hold.held_seconds),
+        hold.reason.clone(),
+    ]
+}
+
+fn cells(row: &Row, zone: &TimeZone, now: Timestamp) -> Vec<String> {
+    let (stopped, later) = times(row.at, zone, now);
+    vec![
+        stopped,
         row.project().chars().take(MAX_PROJECT_CHARS).collect(),
         row.short_id().into(),
         row.cause(),

@@ -1,7 +1,8 @@
 //! The clients, and the sessions that are running.
 
+use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use unpark_actuator::{adopt, settings};
+use unpark_agents::Agent;
 use unpark_agents::finding::Finding;
 use unpark_store::{Record, Store};
 use unpark_watcher::process::Process;
@@ -17,8 +19,16 @@ use unpark_watcher::programs::on_path;
 const VERSION_PATIENCE: Duration = Duration::from_secs(10);
 const VERSION_BYTES: u64 = 1024;
 
-pub fn clients(store: &Store) -> Vec<Finding> {
-    let (agents, mut findings) = (Vec::from_iter(settings::agents()), Vec::new());
+/// What was learnt of an agent, so that it is asked only once.
+pub struct Client {
+    pub agent: Agent,
+    pub is_installed: bool,
+    pub version: Option<String>,
+    pub config_dirs: BTreeSet<PathBuf>,
+}
+
+pub fn clients(store: &Store) -> (Vec<Client>, Vec<Finding>) {
+    let (agents, mut clients, mut findings) = (Vec::from_iter(settings::agents()), Vec::new(), Vec::new());
     if agents.iter().all(|agent| on_path(agent.program()).is_none()) {
         let names = agents.iter().map(|agent| agent.program()).collect::<Vec<_>>().join(" or ");
         let fix = "install it, or add its folder to PATH";
@@ -37,8 +47,9 @@ pub fn clients(store: &Store) -> Vec<Finding> {
         let mut dirs = agent.config_dirs(store);
         dirs.retain(|dir| dir.exists() || program.is_some() && agent.config_dir().as_ref() == Some(dir));
         findings.extend((agent.checkup)(&agent, version.as_deref(), &dirs));
+        clients.push(Client { agent, is_installed: program.is_some(), version, config_dirs: dirs });
     }
-    findings
+    (clients, findings)
 }
 
 fn version_of(program: &Path) -> Result<String> {

@@ -5,6 +5,7 @@ mod files;
 mod installed;
 mod notices;
 mod protected_folders;
+mod quota;
 
 use std::process::ExitCode;
 
@@ -38,7 +39,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             levels.push(finding.level);
         }
     };
-    report("agents", agents::clients(&store));
+    let (clients, findings) = agents::clients(&store);
+    report("agents", findings);
     report("unpark", installed::programs());
     report("shell", installed::shell_functions());
     report("timer", installed::timer(&loaded.settings));
@@ -46,6 +48,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     report("settings", files::settings(&store, &loaded));
     report("folders", files::state(&store));
     report("sessions", agents::sessions(&store));
+    if loaded.settings.quota.holds() {
+        report("quota", quota::check(&store, &clients));
+    }
     report("notices", notices::routes(&store, &loaded.settings));
     if options.notify {
         report("test", notices::send_test(&loaded.settings));

@@ -13,6 +13,8 @@ pub struct Reader {
     paths: Vec<PathBuf>,
     /// Oldest first. A file is known by its inode, since rotation changes its name.
     files: Vec<OpenFile>,
+    /// A line without this text is not parsed.
+    needle: &'static str,
 }
 
 #[derive(Default)]
@@ -30,7 +32,11 @@ struct OpenFile {
 
 impl Reader {
     pub fn new(store: &Store) -> Self {
-        Self { paths: store.journal_files(), files: Vec::new() }
+        Self { paths: store.journal_files(), files: Vec::new(), needle: "" }
+    }
+
+    pub fn only_lines_with(self, needle: &'static str) -> Self {
+        Self { needle, ..self }
     }
 
     /// Whatever has been written since the last call.
@@ -49,27 +55,38 @@ impl Reader {
             }
         }
         let mut batch = Batch::default();
-        self.files.iter_mut().try_for_each(|file| file.drain(&mut batch)).context("cannot read the journal")?;
+        self.files
+            .iter_mut()
+            .try_for_each(|file| file.drain(self.needle, &mut batch))
+            .context("cannot read the journal")?;
         self.files.retain(|file| present.contains(&file.inode));
         Ok(batch)
     }
 }
 
+impl Batch {
+    fn add(&mut self, line: &str) {
+        let mut is_damaged = false;
+        let rest = records::recover(line, |json| match serde_json::from_str(json) {
+            Ok(entry) => self.entries.push(entry),
+            Err(_) => is_damaged = true,
+        });
+        self.damaged_lines += usize::from(is_damaged || rest == Rest::Damage);
+    }
+}
+
 impl OpenFile {
-    fn drain(&mut self, batch: &mut Batch) -> io::Result<()> {
+    fn drain(&mut self, needle: &str, batch: &mut Batch) -> io::Result<()> {
         let was_emptied = self.reader.get_ref().metadata()?.len() < self.reader.stream_position()?;
         if was_emptied {
             self.reader.rewind()?;
             self.line.clear();
         }
         while self.reader.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
-            let mut is_damaged = false;
-            let rest =
-                records::recover(&String::from_utf8_lossy(&self.line), |json| match serde_json::from_str(json) {
-                    Ok(entry) => batch.entries.push(entry),
-                    Err(_) => is_damaged = true,
-                });
-            batch.damaged_lines += usize::from(is_damaged || rest == Rest::Damage);
+            let line = String::from_utf8_lossy(&self.line);
+            if line.contains(needle) {
+                batch.add(&line);
+            }
             self.line.clear();
         }
         Ok(())

@@ -11,6 +11,7 @@ use unpark_policy::{Answer, State, Verb, excerpt};
 use unpark_protocol::SessionStatus;
 
 use super::size::{self, MAX_RESULT};
+use crate::commands::usage::report::Report;
 
 /// The bytes of a result that are kept for saying what was left out, and what to do next.
 const FOR_NEXT: usize = 400;
@@ -26,17 +27,43 @@ pub struct Sessions {
 impl Sessions {
     /// As many as fit, after the first `skip`.
     pub fn new(all: Vec<SessionStatus>, skip: usize) -> Self {
-        let (count, mut used) = (all.len(), FOR_NEXT);
-        let fits = |status: &SessionStatus| {
-            used += size::of(status) + 1;
-            used <= MAX_RESULT
-        };
-        let sessions: Vec<_> = all.into_iter().skip(skip).map(size::status).take_while(fits).collect();
+        let count = all.len();
+        let sessions = fitting(all.into_iter().skip(skip).map(size::status));
         let seen = skip + sessions.len();
         let next = (seen < count)
             .then(|| format!("{} more are left out. For those, call list_sessions with skip: {seen}.", count - seen));
         Self { sessions, next }
     }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Accounts {
+    #[serde(flatten)]
+    report: Report,
+    /// How to get the rest, if they did not all fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<String>,
+}
+
+impl Accounts {
+    /// As many as fit.
+    pub fn new(Report { accounts }: Report) -> Self {
+        let count = accounts.len();
+        let accounts = fitting(accounts.into_iter().map(size::account));
+        let next = (accounts.len() < count)
+            .then(|| format!("{} more are left out. `unpark usage --json` gives them all.", count - accounts.len()));
+        Self { report: Report { accounts }, next }
+    }
+}
+
+/// The first of them, as far as a result has room.
+fn fitting<T: Serialize>(all: impl Iterator<Item = T>) -> Vec<T> {
+    let mut used = FOR_NEXT;
+    let fits = |item: &T| {
+        used += size::of(item) + 1;
+        used <= MAX_RESULT
+    };
+    all.take_while(fits).collect()
 }
 
 #[derive(Serialize, JsonSchema)]

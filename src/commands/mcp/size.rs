@@ -5,14 +5,18 @@ use std::path::{Path, PathBuf};
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResponse, ContentBlock};
 use serde::Serialize;
+use unpark_policy::WindowKind;
 use unpark_policy::excerpt::{self, in_json};
 use unpark_protocol::SessionStatus;
+
+use crate::commands::usage::report::AccountUse;
 
 /// In bytes of JSON. Claude Code takes 25,000 tokens, a result is sent both as structure and as text, and a token may
 /// be as little as one byte.
 pub const MAX_RESULT: usize = 12_000;
 /// For a reason or a path, so that any one session fits.
 const MAX_FIELD: usize = 2_000;
+const MAX_WINDOW_KIND: usize = 200;
 const MAX_ERROR: usize = 4_000;
 
 pub fn of(value: &impl Serialize) -> usize {
@@ -33,6 +37,15 @@ pub fn status(status: SessionStatus) -> SessionStatus {
         config_dir: status.config_dir.as_deref().map(path),
         ..status
     }
+}
+
+pub fn account(mut account: AccountUse) -> AccountUse {
+    for window in &mut account.windows {
+        if let WindowKind::Other(name) = &mut window.kind {
+            *name = excerpt::ends(name, MAX_WINDOW_KIND, in_json);
+        }
+    }
+    AccountUse { agent: field(&account.agent), config_dir: field(&account.config_dir), ..account }
 }
 
 /// An error may quote an argument, or list every session.

@@ -1,6 +1,7 @@
 //! The tools. Their doc comments are the descriptions that a model reads.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolRequestParams, CallToolResponse};
@@ -13,8 +14,9 @@ use unpark_store::Store;
 
 use super::arguments::{List, Open, Prompt, Read, Run, Timeout, Wait, Which};
 use super::long_texts::LongTexts;
-use super::results::{Closed, Failure, Outcome, Sessions, next_step};
+use super::results::{Accounts, Closed, Failure, Outcome, Sessions, next_step};
 use super::{call, lifecycle, size};
+use crate::commands::usage::report::{self, Report};
 use crate::sessions;
 
 type Context = RequestContext<RoleServer>;
@@ -43,6 +45,14 @@ impl Server {
     async fn list_sessions(&self, Parameters(list): Parameters<List>) -> Result<Json<Sessions>, Failure> {
         let skip = list.skip.unwrap_or_default();
         self.blocking(move |store| Ok(Sessions::new(status::of(store, &sessions::all(store)), skip))).await
+    }
+
+    /// Gives each account's usage windows: the percent used, the reset, and `full_at`, when it will be full at the
+    /// present pace if that comes first. Use it to size work to what is left. Figures are as of the agent's last
+    /// reply, and an account that has reported none is not listed.
+    #[tool(title = "Show usage", annotations(read_only_hint = true, open_world_hint = false))]
+    async fn usage(&self) -> Result<Json<Accounts>, Failure> {
+        self.blocking(|store| Ok(Accounts::new(Report::new(&report::accounts(store), Timestamp::now())))).await
     }
 
     /// Starts a shell in the background, and returns its session. It lasts until close_session, and the user can join

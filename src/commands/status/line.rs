@@ -6,11 +6,12 @@
 
 use jiff::Timestamp;
 use unpark_actuator::adopt;
-use unpark_policy::State;
+use unpark_policy::{HoldCause, State};
 use unpark_protocol::{Pane, SessionStatus};
-use unpark_store::Record;
 use unpark_store::Store;
 use unpark_watcher::when;
+
+use super::usage;
 
 /// What is worth a place in the line, most pressing first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +24,8 @@ enum Mention {
     Resuming,
     /// `Timestamp::MAX` under a pause with no end.
     Parked(Timestamp),
+    /// Held while one of a higher priority works.
+    Behind,
 }
 
 impl Mention {
@@ -30,6 +33,7 @@ impl Mention {
         Some(match status.state {
             State::Parked if status.supervisor_pid.is_none() => Self::Stranded,
             State::Parked if status.delayed => Self::Waiting,
+            State::Parked if matches!(status.hold, Some(HoldCause::Priority { .. })) => Self::Behind,
             State::Parked => Self::Parked(status.resumes_at.unwrap_or(Timestamp::MAX)),
             State::Resuming => Self::Resuming,
             State::Blocked => Self::Waiting,
@@ -47,6 +51,7 @@ impl Mention {
             Self::Stranded => "parked, not running".into(),
             Self::Waiting => "waiting for you".into(),
             Self::Resuming => "resuming".into(),
+            Self::Behind => "parked, others go first".into(),
             Self::Parked(at) if at == Timestamp::MAX => "parked, on hold".into(),
             Self::Parked(at) if several => format!("parked, next at {}", when::clock(at, now)),
             Self::Parked(at) => format!("parked until {}", when::clock(at, now)),
@@ -55,26 +60,44 @@ impl Mention {
 }
 
 /// For the session in `pane`, else for the one that this process runs in, else for all.
-pub fn compose(store: &Store, pane: Option<&Pane>, now: Timestamp) -> Option<String> {
+///
+/// A prompt counts on no line while all is well, so the windows come unasked only for work that they hold.
+pub fn compose(store: &Store, pane: Option<&Pane>, with_usage: bool, now: Timestamp) -> Option<String> {
     // A damaged record is in the journal, and a prompt is no place for an error.
     let (records, _) = store.records();
-    let all = records.iter().map(Record::status);
-    let mut mentions: Vec<_> = all.filter_map(|status| Some((Mention::of(&status)?, status))).collect();
-    if mentions.is_empty() {
+    let mut sessions: Vec<_> = records.iter().map(|record| (record, record.status())).collect();
+    if !with_usage && sessions.iter().all(|(_, status)| Mention::of(status).is_none()) {
         return None;
     }
-    if let Some(pane) = pane {
-        mentions.retain(|(_, status)| is_in(status, pane));
-    } else if let Some(own) = adopt::covering(&records, std::process::id()) {
-        mentions.retain(|(_, status)| status.name == *own.name());
+    let own = pane.is_none().then(|| adopt::covering(&records, std::process::id())).flatten();
+    sessions.retain(|(record, status)| {
+        pane.is_none_or(|pane| is_in(status, pane)) && own.is_none_or(|own| own.name() == record.name())
+    });
+    let mut parts = mentions(sessions.iter().map(|(_, status)| status), now);
+
+    let is_for_all = with_usage && pane.is_none() && own.is_none();
+    sessions.retain(|(_, status)| {
+        with_usage || matches!(status.hold, Some(HoldCause::Credits { .. } | HoldCause::Reserve { .. }))
+    });
+    if is_for_all || !sessions.is_empty() {
+        let mut accounts = store.usages();
+        accounts.retain(|(account, usage)| {
+            usage.as_of().is_some() && (is_for_all || sessions.iter().any(|(record, _)| store.is_on(record, account)))
+        });
+        parts.extend(usage::parts(&accounts, now));
     }
+    parts.into_iter().reduce(|line, part| format!("{line}; {part}"))
+}
+
+fn mentions<'a>(sessions: impl Iterator<Item = &'a SessionStatus>, now: Timestamp) -> Vec<String> {
+    let mut mentions: Vec<_> = sessions.filter_map(|status| Some((Mention::of(status)?, status))).collect();
     mentions.sort_by_key(|&(mention, _)| mention);
     let alike = mentions.chunk_by(|(one, _), (other, _)| std::mem::discriminant(one) == std::mem::discriminant(other));
     let parts = alike.map(|group| match group {
         [(mention, only)] => format!("{} {}", only.name, mention.words(false, now)),
         _ => format!("{} {}", group.len(), group[0].0.words(true, now)),
     });
-    parts.reduce(|line, part| format!("{line}; {part}"))
+    parts.collect()
 }
 
 fn is_in(status: &SessionStatus, pane: &Pane) -> bool {

@@ -3,6 +3,7 @@
 mod line;
 mod report;
 mod table;
+mod usage;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -29,6 +30,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 Examples:
   unpark status --watch
   unpark status --json | jq -r '.sessions[] | select(.state == \"parked\") | .name'
+  unpark status --line --usage
   tmux set -g status-right '#(unpark status --line --pane #{pane_id} --socket #{q:socket_path})'")]
 pub struct Options {
     /// Print JSON; with --watch, one line for each change
@@ -40,6 +42,9 @@ pub struct Options {
     /// Print one short line, or nothing, for tmux, a prompt or an agent's status line
     #[arg(long, conflicts_with_all = ["json", "watch"])]
     line: bool,
+    /// Always put the account's windows in the line, as in "5h 40/100, 7d 65/100"
+    #[arg(long, requires = "line")]
+    usage: bool,
     /// Speak only of the session in this tmux pane
     #[arg(long, value_name = "ID", requires_all = ["line", "socket"])]
     pane: Option<String>,
@@ -52,7 +57,7 @@ pub fn run(options: Options) -> Result<()> {
     let store = Store::locate()?;
     if options.line {
         let pane = options.pane.zip(options.socket).map(|(id, socket)| Pane { socket, id });
-        if let Some(line) = line::compose(&store, pane.as_ref(), Timestamp::now()) {
+        if let Some(line) = line::compose(&store, pane.as_ref(), options.usage, Timestamp::now()) {
             say!("{line}");
         }
         return Ok(());

@@ -1,33 +1,35 @@
 //! The status as a person reads it.
 
-use std::path::Path;
-
 use jiff::Timestamp;
-use unpark_policy::State;
+use unpark_policy::{Priority, State};
 use unpark_protocol::SessionStatus;
 use unpark_watcher::when;
 
 use super::report::Report;
 use crate::output;
 
-const FOLDER_WIDTH: usize = 32;
-
 pub fn render(report: &Report, now: Timestamp) -> String {
     let home = std::env::home_dir();
+    let has_priorities = report.sessions.iter().any(|row| row.priority != Priority::Normal);
     let cells = report.sessions.iter().map(|row| {
-        vec![
+        let mut cells = vec![
             row.name.to_string(),
             row.agent.clone().unwrap_or("-".into()),
             row.state.to_string(),
             window(row).into(),
-            folder(&row.cwd, home.as_deref()),
+            output::folder(&row.cwd, home.as_deref()),
             row.delivery.map_or("-".into(), |way| way.to_string()),
-            outlook(row, now),
-        ]
+        ];
+        cells.extend(has_priorities.then(|| row.priority.to_string()));
+        cells.push(outlook(row, now));
+        cells
     });
+    let mut header = vec!["NAME", "AGENT", "STATE", "WINDOW", "FOLDER", "DELIVERY"];
+    header.extend(has_priorities.then_some("PRIORITY"));
+    header.push("NEXT");
     let table = match report.sessions[..] {
         [] => "No sessions. `unpark claude` starts one.".into(),
-        _ => output::table(&["NAME", "AGENT", "STATE", "WINDOW", "FOLDER", "DELIVERY", "NEXT"], cells),
+        _ => output::table(&header, cells),
     };
     let pause = report.paused.then(|| match report.paused_until {
         Some(until) => format!("Resumes are paused until {}; `unpark pause --off` ends that.", when::clock(until, now)),
@@ -48,19 +50,11 @@ fn window(row: &SessionStatus) -> &'static str {
     }
 }
 
-/// With `~` for the home folder. A long path keeps its end, which is what tells folders apart.
-fn folder(path: &Path, home: Option<&Path>) -> String {
-    let in_home = home.and_then(|home| path.strip_prefix(home).ok());
-    let text = in_home.map_or(path.into(), |rest| Path::new("~").join(rest));
-    let text = text.components().as_path().to_string_lossy();
-    match text.chars().count().saturating_sub(FOLDER_WIDTH) {
-        0 => text.into_owned(),
-        excess => "…".chars().chain(text.chars().skip(excess + 1)).collect(),
-    }
-}
-
 /// What happens next, and why.
 fn outlook(row: &SessionStatus, now: Timestamp) -> String {
+    if row.hold.is_some() {
+        return hold(row, now);
+    }
     let next = (row.state == State::Parked).then(|| match row.resumes_at {
         Some(at) if at > now => {
             format!("resumes at {}, in {}", when::clock(at, now), when::length(at.duration_since(now)))
@@ -73,19 +67,10 @@ fn outlook(row: &SessionStatus, now: Timestamp) -> String {
     [next, attempt, row.reason.clone()].into_iter().flatten().collect::<Vec<_>>().join("; ")
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_folder_is_short() {
-        for (path, shown) in [
-            ("/home/me", "~"),
-            ("/home/me/api", "~/api"),
-            ("/home/meg/api", "/home/meg/api"),
-            ("/srv/a/very/long/path/that/ends/in/café", "…ery/long/path/that/ends/in/café"),
-        ] {
-            assert_eq!(folder(Path::new(path), Some(Path::new("/home/me"))), shown);
-        }
-    }
+/// Its reason says that it is held, so only the end is added.
+fn hold(row: &SessionStatus, now: Timestamp) -> String {
+    let reason = row.reason.as_deref().unwrap_or_default();
+    let Some(at) = row.resumes_at.filter(|&at| at > now) else { return reason.into() };
+    let (end, left) = (when::clock(at, now), when::length(at.duration_since(now)));
+    format!("held until {end}, for {left} more: {}", reason.trim_start_matches("held: "))
 }

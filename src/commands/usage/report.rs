@@ -1,0 +1,66 @@
+//! What is known of each account. Serialised, it is the output of `--json` and of the MCP tool.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+use unpark_agents::AGENTS;
+use unpark_policy::{Reading, Usage, WindowUse};
+use unpark_store::{Account, Store};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
+    pub accounts: Vec<AccountUse>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AccountUse {
+    pub agent: String,
+    pub config_dir: String,
+    /// When the agent last reported these figures. More may have been used since.
+    #[schemars(with = "Option<String>")]
+    pub as_of: Option<Timestamp>,
+    /// Requests are being billed, since a window is full.
+    pub credits_in_use: bool,
+    pub windows: Vec<WindowUse>,
+}
+
+impl Report {
+    pub fn new(accounts: &[(Account, Usage)], now: Timestamp) -> Self {
+        let shown = |(account, usage): &(Account, Usage)| AccountUse {
+            agent: account.agent.clone(),
+            config_dir: account.config_dir.to_string_lossy().into_owned(),
+            as_of: usage.as_of(),
+            credits_in_use: usage.credits_in_use(now),
+            windows: usage.windows(now),
+        };
+        Self { accounts: accounts.iter().map(shown).collect() }
+    }
+}
+
+/// Every account with figures: those that its sessions have stored, and any later ones in the agent's own files.
+pub fn accounts(store: &Store) -> Vec<(Account, Usage)> {
+    let mut all = store.usages();
+    for agent in &AGENTS {
+        let Some(recorded) = agent.quota.as_ref().and_then(|quota| quota.recorded) else { continue };
+        for config_dir in agent.config_dirs(store) {
+            let account = Account { agent: agent.name.to_string(), config_dir };
+            if all.iter().all(|(known, _)| store.usage_file(known) != store.usage_file(&account)) {
+                all.push((account, Usage::default()));
+            }
+        }
+        for (account, usage) in all.iter_mut().filter(|(account, _)| account.agent == agent.name) {
+            catch_up(usage, &recorded(&account.config_dir), Timestamp::now());
+        }
+    }
+    all.retain(|(_, usage)| usage.as_of().is_some());
+    all.sort_by(|(one, _), (other, _)| one.cmp(other));
+    all
+}
+
+/// A reading from the future was made under a wrong clock, and would hide every true one.
+fn catch_up(usage: &mut Usage, readings: &[Reading], now: Timestamp) {
+    let stored = usage.as_of();
+    for reading in readings.iter().filter(|reading| Some(reading.at) > stored && reading.at <= now) {
+        usage.read(reading);
+    }
+}
