@@ -162,6 +162,9 @@ fn mention_detached(store: &Store) {
 
 fn unsupervised(why: &str, command: &[OsString]) -> Result<ExitCode> {
     warn!("this runs without unpark, and will not be resumed: {why}");
+    if Store::locate().is_ok_and(|store| settings::load(&store).settings.quota.holds()) {
+        warn!("nor will it be held, so it may use the reserve, or credits");
+    }
     pass_through(command)
 }
 

@@ -7,6 +7,7 @@ mod calls;
 mod delivering;
 mod duplicates;
 mod handle;
+mod hold_endings;
 mod holding;
 mod lifetime;
 mod metering;

@@ -1,0 +1,119 @@
+//! The ways that a hold ends other than by the quota: the user's commands, and work that is no longer there.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Closing, News, Session, Waiver};
+use crate::bridge::Order;
+use crate::effect::{Effect, Timer};
+use crate::event::Event;
+use crate::journal::Note;
+use crate::notice::{Ending, Notice};
+use crate::quota::hold::{Guard, Held, HoldCause};
+use crate::request::{CallerId, Done};
+use crate::saved::Role;
+use crate::state::State;
+use crate::time::{after, within};
+
+/// A session that is killed, or stalls, changes no file. One that waits for another looks again this often.
+const LOOK_AGAIN: SignedDuration = SignedDuration::from_secs(20);
+/// A client that has dropped a step in order to exit has done so within this long.
+const EXITS: SignedDuration = SignedDuration::from_secs(3);
+
+impl Session {
+    /// A park that is pending has an ending of its own to announce.
+    pub(super) fn end_hold(&mut self, ending: Ending, now: Timestamp) {
+        let Some(hold) = self.saved.hold.take() else { return };
+        let park_will_tell = self.saved.park().is_some_and(|park| park.is_pending() || park.resume_went_out());
+        let park_has_told = hold.what == Held::Resume && ending == Ending::HoldWithdrawn;
+        if !park_will_tell && !park_has_told {
+            self.notices.push(Notice::Ended(ending));
+        }
+        self.out.log(Note::Held(hold, now));
+        self.tell_park(Event::Tick, now);
+    }
+
+    /// Keeps the hold true to what is still waiting.
+    pub(super) fn follow_hold(&mut self, now: Timestamp) {
+        if self.hold_point().is_none() {
+            self.start_run();
+            let let_go = self.quota.waiting.drain(..).map(|id| Effect::Order(Order::Go { id }));
+            self.out.effects.extend(let_go);
+        }
+        match self.saved.hold.as_ref().map(|hold| hold.what) {
+            Some(Held::Step) if self.quota.waiting.is_empty() => self.step_was_dropped(now),
+            Some(Held::Resume) if self.process.is_none() && self.saved.parking.is_pending() => {}
+            Some(_) if self.waiting_work().is_none() => self.end_hold(Ending::HoldWithdrawn, now),
+            _ => {}
+        }
+        if self.waiting_work().is_some() && (self.saved.hold.is_some() || !self.quota.waiting.is_empty()) {
+            let ends_at = self.hold_ends_at().filter(|&at| at > now);
+            let waits_for_user = self.saved.hold.as_ref().is_some_and(|hold| hold.cause == HoldCause::Pause);
+            self.out.set(Timer::Hold, ends_at.or((!waits_for_user).then(|| after(now, LOOK_AGAIN))));
+        }
+    }
+
+    /// The user who has pressed Esc wants no resume. A client that is told to exit drops its step in the same way.
+    fn step_was_dropped(&mut self, now: Timestamp) {
+        if !self.quota.aborted || self.process.as_ref().is_none_or(|process| process.closing.is_some()) {
+            self.lose_steps(now);
+        } else if within(self.view.typed, EXITS, now) || !self.out.wait_for(Timer::Hold, self.quota.stepped, EXITS, now)
+        {
+            self.end_hold(Ending::Interrupted, now);
+        }
+    }
+
+    /// A held turn whose step is gone, with its link or its process, is parked like one that has stopped.
+    pub(super) fn lose_steps(&mut self, now: Timestamp) {
+        self.quota.waiting.clear();
+        if !std::mem::take(&mut self.quota.sent).is_empty() {
+            self.quota.news.push(News::Changed);
+        }
+        if let Some(hold) = self.saved.hold.as_mut().filter(|hold| hold.what == Held::Step) {
+            hold.what = Held::Resume;
+            let since = hold.since;
+            self.out.log(Note::HeldStepLost);
+            self.tell_park(Event::HeldStepLost(since), now);
+        }
+    }
+
+    pub(super) fn end_turn(&mut self) {
+        self.out.log(Note::EndedHeldTurn);
+        self.out.effects.extend(self.quota.waiting.drain(..).map(|id| Effect::Order(Order::End { id })));
+    }
+
+    /// `unpark resume` sets a guard aside until the turn ends, or the window does.
+    pub(super) fn waive(&mut self) -> Guard {
+        let hold = self.saved.hold.as_ref();
+        let guard = hold.map_or(Guard::Reserve, |hold| hold.cause.guard());
+        let until = hold.filter(|_| guard != Guard::Order).and_then(|hold| hold.until).unwrap_or(Timestamp::MAX);
+        (self.quota.waiver, self.quota.cancelled) = (Some(Waiver { guard, until }), false);
+        guard
+    }
+
+    pub(super) fn end_waiver(&mut self) {
+        // A headless run is one turn, and may look idle before that begins.
+        let is_at_rest =
+            self.saved.state.is_at_rest() && self.saved.state != State::Blocked && self.saved.role != Role::Headless;
+        if is_at_rest && self.quota.sent.is_empty() && self.waiting_work().is_none() {
+            self.quota.waiver = None;
+        }
+    }
+
+    /// For held work that is no resume.
+    pub(super) fn cancel_hold(&mut self, caller: CallerId, now: Timestamp) {
+        let Some(what) = self.saved.hold.as_ref().map(|hold| hold.what) else { return };
+        self.end_hold(Ending::Cancelled, now);
+        self.tell_park(Event::End(Ending::Cancelled), now);
+        match what {
+            Held::Step => self.end_turn(),
+            Held::Prompt => self.refuse_held_prompts(),
+            Held::Run | Held::Resume => {}
+        }
+        if self.saved.role == Role::Headless {
+            self.close(Closing::Stop, now);
+        }
+        // What a subagent leaves undone would start another turn.
+        self.quota.cancelled = what == Held::Step;
+        self.out.done(caller, Done::CancelledHeldWork);
+    }
+}
