@@ -46,6 +46,8 @@ pub enum Reason {
     Held(HoldCause, Name),
     #[error("it is held only between turns: a turn that has begun may use the reserve, or credits")]
     HeldBetweenTurns,
+    #[error("no usage has been reported yet, and until then nothing is held")]
+    NoUsage,
     #[error("its bridge got no answer from unpark for a while, so requests went out that could not be held")]
     NotAsked,
 

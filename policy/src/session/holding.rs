@@ -186,6 +186,8 @@ impl Session {
     /// What `status` has to admit, where the settings promise more than can be done.
     pub(super) fn hold_caveat(&self) -> Option<Reason> {
         let is_limited = self.rules.settings.quota.holds() && self.hold_point() == Some(HoldPoint::Turns);
-        is_limited.then_some(Reason::HeldBetweenTurns)
+        let is_blind = self.quota.usage.as_of().is_none();
+        is_limited
+            .then(|| if is_blind { Reason::HeldBetweenTurns.and(Reason::NoUsage) } else { Reason::HeldBetweenTurns })
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Closing, Delivering, Process, Session};
+use super::{Closing, Delivering, News, Process, Session};
 use crate::calls::shell::Shell;
 use crate::delivery::by_command::ByCommand;
 use crate::delivery::by_keys::ByKeys;
@@ -48,6 +48,7 @@ impl Session {
         let warm_up = if let Method::Command { warm_up, .. } = agent.method { Some(warm_up) } else { None };
         let title = agent.title;
         self.quota.has_account = agent.has_account;
+        self.quota.news.push(News::Changed);
         if !reopened && (self.saved.attached || self.saved.role == Role::Adopted) {
             self.quota.user_arrived = started;
         }

@@ -306,6 +306,13 @@ fn with_no_steps_to_hold_a_resume_waits_and_the_session_says_that_this_is_all() 
 }
 
 #[test]
+fn a_session_that_knows_no_usage_does_not_claim_to_be_held_between_turns() {
+    let admits =
+        |windows| governed(BY_COMMAND, no_credits, windows).saved().reason.clone().unwrap().contains("nothing is held");
+    assert_eq!((admits(vec![]), admits(vec![weekly(1.0, "3d")])), (true, false));
+}
+
+#[test]
 fn a_resume_that_the_user_asks_for_spends_credits_only_once_they_have_been_told_so() {
     let mut session = governed(BY_COMMAND, no_credits, vec![weekly(99.0, "3d")]);
     park(&mut session);
