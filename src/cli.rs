@@ -155,15 +155,15 @@ pub enum Command {
         after_help = "Example, to register it with Claude Code:\n  claude mcp add --scope user unpark -- unpark mcp"
     )]
     Mcp,
-    /// Rehearse a usage limit, at no cost
+    /// Rehearse a usage limit or a hold, at no cost
     #[command(
-        after_help = "Examples:\n  unpark drill          with a built-in stand-in agent\n  unpark drill claude   with your own Claude Code, a made-up login and a local API\n  unpark drill codex    the same, with your own Codex"
+        after_help = "Examples:\n  unpark drill          with a built-in stand-in agent\n  unpark drill claude   with your own Claude Code, a made-up login and a local API\n  unpark drill codex    the same, with your own Codex\n  unpark drill quota    a turn that is held short of the limit, so that nothing is billed"
     )]
     Drill {
-        /// Use this real client, not the stand-in
-        agent: Option<DrillAgent>,
+        /// A real client to use in place of the stand-in, or `quota` for a hold
+        subject: Option<DrillSubject>,
         /// The client's program, if it is not the one on PATH
-        #[arg(long, value_name = "PATH", requires = "agent")]
+        #[arg(long, value_name = "PATH", requires = "subject")]
         client: Option<PathBuf>,
     },
     /// Install the hook and the bridge in Claude Code, for sessions started without unpark
@@ -218,7 +218,8 @@ pub struct Passed {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum DrillAgent {
+pub enum DrillSubject {
     Claude,
     Codex,
+    Quota,
 }

@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use unpark_drill::Target;
 use unpark_policy::Verb;
 use unpark_watcher::programs::own_path;
 
-use crate::cli::{Command, DrillAgent, Passed};
+use crate::cli::{Command, DrillSubject, Passed};
 use crate::commands::run::{self, Run};
 use crate::commands::{
     attach, audit, config, control, doctor, explain, hook, log, manual, mcp, pause, reconcile, shell, status, steer,
@@ -50,11 +50,15 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Uninstall { purge } => uninstall::run(purge),
         Command::Completions { shell } => manual::completions(shell).map(done),
         Command::Man { dir } => manual::man(&dir).map(done),
-        Command::Drill { agent, client } => {
-            let target = match agent {
+        Command::Drill { subject, client } => {
+            let target = match subject {
                 None => Target::StandIn,
-                Some(DrillAgent::Claude) => Target::Claude { client },
-                Some(DrillAgent::Codex) => Target::Codex { client },
+                Some(DrillSubject::Claude) => Target::Claude { client },
+                Some(DrillSubject::Codex) => Target::Codex { client },
+                Some(DrillSubject::Quota) if client.is_some() => {
+                    bail!("`drill quota` runs only the built-in stand-in; leave out --client")
+                }
+                Some(DrillSubject::Quota) => return unpark_drill::run_quota(&own_path()?).map(exit_status),
             };
             unpark_drill::run(&own_path()?, target).map(exit_status)
         }

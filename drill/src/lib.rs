@@ -1,4 +1,4 @@
-//! A rehearsal of a usage limit, with a stand-in agent and API. Internal to unpark, with no stable API.
+//! Rehearsals of a usage limit and of a hold, with a stand-in agent and API. Internal to unpark, with no stable API.
 //!
 //! The pieces are public because the end-to-end tests are built from them too.
 
@@ -7,6 +7,9 @@ mod codex;
 mod conditions;
 mod config_dir;
 pub mod jsonl;
+pub mod meter;
+mod narration;
+mod quota;
 mod real_client;
 mod scratch;
 mod script;
@@ -31,4 +34,10 @@ use std::path::Path;
 pub fn run(unpark: &Path, target: Target) -> anyhow::Result<bool> {
     wait::fail_on_interrupt()?;
     script::run(unpark, target)
+}
+
+/// The same for the drill of a hold, which has only a stand-in.
+pub fn run_quota(unpark: &Path) -> anyhow::Result<bool> {
+    wait::fail_on_interrupt()?;
+    quota::run(unpark)
 }

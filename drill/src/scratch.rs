@@ -127,6 +127,11 @@ impl Scratch {
         Ok(fs::set_permissions(&path, Permissions::from_mode(0o700)).map(|()| path)?)
     }
 
+    /// Makes `claude` the drill's stand-in.
+    pub(crate) fn install_stand_in(&self) -> Result<()> {
+        self.script("bin/claude", r#"exec unpark stand-in "$@""#).map(drop)
+    }
+
     /// Writes unpark's settings file.
     pub fn configure(&self, toml: &str) -> Result<PathBuf> {
         self.write("home/.config/unpark/config.toml", toml)

@@ -1,10 +1,9 @@
 //! The drill itself: limit, menu, wait and resume, told as it happens and then checked.
 
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::{RoundMode, SignedDuration, Timestamp, TimestampRound, Unit};
@@ -12,6 +11,7 @@ use serde_json::Value;
 
 use crate::conditions::Conditions;
 use crate::config_dir::{ConfigDir, Record};
+use crate::narration::{Check, Narrator, report, say};
 use crate::real_client::RealClient;
 use crate::scratch::{Scratch, Session};
 use crate::stand_in::{KEY_LOG, Key};
@@ -59,7 +59,7 @@ struct Drill<'a> {
     claude: ConfigDir,
     agent: Agent,
     window: Terminal,
-    began: Instant,
+    narrator: Narrator,
 }
 
 /// The agent to rehearse with.
@@ -78,7 +78,7 @@ pub(crate) fn run(unpark: &Path, target: Target) -> Result<bool> {
     scratch.configure(SETTINGS)?;
     scratch.write("home/.claude/settings.json", CLAUDE_SETTINGS)?;
     let agent = match target {
-        Target::StandIn => scratch.script("bin/claude", r#"exec unpark stand-in "$@""#).map(|_| Agent::StandIn)?,
+        Target::StandIn => scratch.install_stand_in().map(|()| Agent::StandIn)?,
         Target::Claude { client } => Agent::Real(RealClient::install(&mut scratch, client.as_deref())?),
         Target::Codex { client } => Agent::Codex(codex::install(&mut scratch, client.as_deref())?),
     };
@@ -95,12 +95,13 @@ pub(crate) fn run(unpark: &Path, target: Target) -> Result<bool> {
         Agent::Codex(client) => real("Codex", client),
     });
     let window = scratch.terminal("unpark", &[agent.program()])?;
-    let drill = Drill { scratch: &scratch, claude: scratch.claude_config(), agent, window, began: Instant::now() };
+    let drill =
+        Drill { scratch: &scratch, claude: scratch.claude_config(), agent, window, narrator: Narrator::begin() };
     let checks = match drill.rehearse() {
         Ok(seen) => drill.checks(&seen),
         Err(error) => vec![(false, format!("{error:#}")), drill.nothing_bought()],
     };
-    Ok(drill.report(&checks))
+    Ok(report(&checks, &drill.window))
 }
 
 impl Drill<'_> {
@@ -184,7 +185,7 @@ impl Drill<'_> {
         self.records().into_iter().filter(|record| record.timestamp > stop.timestamp)
     }
 
-    fn checks(&self, Seen { stop, reset, parked, answer }: &Seen) -> Vec<(bool, String)> {
+    fn checks(&self, Seen { stop, reset, parked, answer }: &Seen) -> Vec<Check> {
         let prompts: Vec<Record> = self.after(stop).filter(Record::is_prompt).collect();
         let once = matches!(&prompts[..], [only] if from_unpark(only.text()).is_some());
         let late = reset.duration_until(answer.timestamp);
@@ -237,33 +238,13 @@ impl Drill<'_> {
         checks
     }
 
-    fn nothing_bought(&self) -> (bool, String) {
+    fn nothing_bought(&self) -> Check {
         (self.scratch.browser_opened().is_none(), "no paid row was picked: no browser opened".into())
     }
 
-    fn report(&self, checks: &[(bool, String)]) -> bool {
-        say("\nChecked:");
-        for (passed, claim) in checks {
-            say(format!("  {:<6} {claim}", if *passed { "ok" } else { "FAILED" }));
-        }
-        let passed = checks.iter().all(|(passed, _)| *passed);
-        if !passed {
-            let screen: Vec<char> = self.window.text().chars().filter(|&c| c != '─' && !c.is_control()).collect();
-            let end: String = screen[screen.len().saturating_sub(600)..].iter().collect();
-            say(format!("\nThe agent's window ended with:\n  {end}"));
-        }
-        say(if passed { "\nThe drill passed." } else { "\nThe drill failed." });
-        passed
-    }
-
     fn tell(&self, who: &str, what: impl Display) {
-        say(format!("{:>5.1}s  {who:<6}  {what}", self.began.elapsed().as_secs_f64()));
+        self.narrator.tell(who, what);
     }
-}
-
-/// A reader that has gone away is no reason to leave a session running.
-fn say(line: impl Display) {
-    let _ = writeln!(io::stdout(), "{line}");
 }
 
 /// unpark's message. A wake arrives inside a notice of the client's.

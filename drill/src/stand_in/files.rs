@@ -19,6 +19,7 @@ pub(super) struct Files {
     common: Value,
     transcript: PathBuf,
     status: PathBuf,
+    pub config: PathBuf,
 }
 
 impl Files {
@@ -32,6 +33,7 @@ impl Files {
                 "sessionId": id, "cwd": cwd, "entrypoint": "cli", "version": "2.1.358", "kind": "interactive",
                 "pid": process::id(), "startedAt": Timestamp::now().as_millisecond(),
             }),
+            config,
         })
     }
 
@@ -46,9 +48,17 @@ impl Files {
 
     /// Writes a whole turn, which meets a limit if there is a `reset`. Gives the reply.
     pub fn turn(&self, prompt: &str, reset: Option<Timestamp>) -> io::Result<String> {
-        self.status("busy")?;
-        self.record("user", json!({"origin": {"kind": "human"}, "message": {"role": "user", "content": prompt}}))?;
+        self.begin_turn(prompt)?;
         thread::sleep(THINKING);
+        self.end_turn(prompt, reset)
+    }
+
+    pub fn begin_turn(&self, prompt: &str) -> io::Result<()> {
+        self.status("busy")?;
+        self.record("user", json!({"origin": {"kind": "human"}, "message": {"role": "user", "content": prompt}}))
+    }
+
+    pub fn end_turn(&self, prompt: &str, reset: Option<Timestamp>) -> io::Result<String> {
         let (text, error) = match reset {
             Some(reset) => (format!("You've hit your 5-hour limit · resets {}", in_words(reset)), limit_details(reset)),
             None => (format!("Done: {prompt}"), Value::Null),

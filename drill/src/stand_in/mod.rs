@@ -1,8 +1,11 @@
-//! The drill's stand-in for Claude Code. It knows one night: a prompt, a limit with its menu, and an answer.
+//! The drill's stand-in for Claude Code. It knows two nights: a limit with its menu, and a turn that a meter counts.
 
 mod files;
 pub(crate) mod keys;
+mod link;
+mod metered;
 mod screen;
+mod steps;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -17,9 +20,14 @@ use serde_json::{Value, json};
 use self::files::Files;
 pub use self::files::{in_words, limit_details};
 pub use self::keys::{Decoder, Key};
+pub use self::link::{Link, Order, StepEnd};
+pub(crate) use self::metered::LINE_MARKS;
+use self::metered::Metered;
 pub use self::screen::Screen;
+pub use self::steps::{LINK_PATIENCE, Steps, steps_for};
 use crate::conditions::Conditions;
 use crate::jsonl;
+use crate::meter::Meter;
 
 /// Names the folder of the conditions and the log. Only a scratch home sets it, and a stand-in runs nowhere else.
 pub(crate) const FOLDER: &str = "UNPARK_STAND_IN";
@@ -34,7 +42,10 @@ pub fn folder() -> Result<PathBuf> {
 
 pub fn run(args: &[OsString]) -> Result<()> {
     let (folder, files, mut screen) = (folder()?, Files::new()?, Screen::take()?);
-    let plugin = args.iter().skip_while(|arg| *arg != "--plugin-dir").nth(1);
+    let plugins: Vec<PathBuf> =
+        args.windows(2).filter(|pair| pair[0] == "--plugin-dir").map(|pair| PathBuf::from(&pair[1])).collect();
+    let meter = Meter::of(&files.config);
+    let mut metered = meter.has_plan().then(|| Metered::open(meter, plugins.clone())).transpose()?;
     let (mut decoder, mut chunk, mut draft, mut menu) = (Decoder::default(), [0; 4096], String::new(), false);
     loop {
         files.status(if menu { "waiting" } else { "idle" })?;
@@ -50,11 +61,14 @@ pub fn run(args: &[OsString]) -> Result<()> {
                 Key::Text(text) | Key::Paste(text) if !menu => draft += &text,
                 Key::Enter => {
                     let (prompt, reset) = (mem::take(&mut draft), Conditions::load(&folder).reset());
-                    let reply = files.turn(&prompt, reset)?;
+                    let reply = match &mut metered {
+                        Some(metered) => metered.turn(&files, &prompt)?,
+                        None => files.turn(&prompt, reset)?,
+                    };
                     screen.say(&format!("> {prompt}\n● {reply}"))?;
                     menu = reset.is_some();
-                    if let Some(plugin) = plugin.filter(|_| menu) {
-                        start_hooks(plugin.as_ref(), &files.hook_payload(&reply))?;
+                    if let Some(plugin) = plugins.first().filter(|_| menu) {
+                        start_hooks(plugin, &files.hook_payload(&reply))?;
                     }
                 }
                 _ => {}

@@ -28,7 +28,7 @@ impl Screen {
     }
 
     pub fn say(&self, text: &str) -> io::Result<()> {
-        show(&format!("{CLEAR_LINE}{}\r\n", text.replace('\n', "\r\n")))
+        say(text)
     }
 
     /// Like the real client, this sets the title anew whenever work starts or ends.
@@ -65,6 +65,11 @@ impl Drop for Screen {
         let _ = self.say("");
         let _ = self.leave();
     }
+}
+
+/// For a thread that does not own the screen.
+pub(super) fn say(text: &str) -> io::Result<()> {
+    show(&format!("{CLEAR_LINE}{}\r\n", text.replace('\n', "\r\n")))
 }
 
 fn show(text: &str) -> io::Result<()> {
