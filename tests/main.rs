@@ -32,6 +32,7 @@ mod limits;
 mod log;
 mod notices;
 mod passthrough;
+mod quota;
 mod reconcile;
 mod settings;
 mod several;

@@ -2,7 +2,8 @@
 """A stand-in for Codex. It holds the same locks and rollouts open, and fills them with the real client's records.
 
 `codex.json` in its folder steers it: `failure` names a fixture, which applies `until` an epoch; `model`; `deaf` leaves
-the queue unread; `old` has no `queue`; `no_goals` has the app server refuse. Every byte that it is sent goes to `keys`, and every command line to `launches`.
+the queue unread; `old` has no `queue`; `no_goals` has the app server refuse; `window` is the five-hour window that answers
+report. Every byte that it is sent goes to `keys`, and every command line to `launches`.
 """
 
 import json
@@ -65,6 +66,7 @@ class Thread:
     def __init__(self, thread: str | None = None, source: object = "cli") -> None:
         self.id = thread or new_id()
         self.source = source
+        self.tokens = 0
         lock = HOME / f"thread-writer-locks/{self.id}.lock"
         lock.unlink(missing_ok=True)
         self.lock = hold(lock)
@@ -109,6 +111,10 @@ class Thread:
             for window in (payload.get("rate_limits") or {}).values():
                 if isinstance(window, dict) and window.get("used_percent") == 100:
                     window["resets_at"] = steer.get("until", int(time.time()) + 1)
+            if "window" in steer and payload.get("info"):
+                self.tokens += payload["info"]["last_token_usage"]["total_tokens"]
+                payload["info"]["total_token_usage"]["total_tokens"] = self.tokens
+                payload["rate_limits"]["primary"].update(steer["window"])
             if "turn_id" in payload:
                 payload["turn_id"] = turn
             if record["type"] == "turn_context":

@@ -7,14 +7,45 @@ use std::thread;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use unpark_drill::Conditions;
+use unpark_drill::stand_in::{StepEnd, Steps, steps_for};
 
 use crate::arguments::Format;
 use crate::failure::Failure;
 use crate::hooks::Hooks;
-use crate::log::{Deed, Via};
+use crate::log::{Deed, Log, Via};
 use crate::setup::{Setup, answer_to};
 use crate::status::{Status, StatusFile};
 use crate::transcript::Transcript;
+
+enum Outcome {
+    Answered,
+    Failed(Failure),
+    /// By the session, in place of a request.
+    Ended,
+}
+
+/// Makes the turn's requests.
+fn work(setup: &Setup, prompt: &str, transcript: &mut Transcript, steps: &mut Steps) -> Result<Outcome> {
+    for step in 0..steps_for(prompt) {
+        if step > 0 {
+            transcript.tool_call();
+            transcript.tool_result();
+            transcript.flush()?;
+        }
+        if !steps.begin() {
+            steps.end(StepEnd::Aborted);
+            return Ok(Outcome::Ended);
+        }
+        let conditions = Conditions::load(&setup.folder);
+        thread::sleep(conditions.delay);
+        if let Some(fault) = conditions.fault_now() {
+            steps.end(StepEnd::Failed);
+            return Ok(Outcome::Failed(Failure::of(fault, setup.profile.release)));
+        }
+        steps.end(StepEnd::Answered(setup.meter().count()?));
+    }
+    Ok(Outcome::Answered)
+}
 
 pub fn run(setup: &Setup) -> Result<ExitCode> {
     let mut piped = String::new();
@@ -34,9 +65,17 @@ pub fn run(setup: &Setup) -> Result<ExitCode> {
     transcript.prompt(&prompt, Via::Arguments);
     setup.log(Deed::Turn { prompt: prompt.clone(), via: Via::Arguments })?;
 
-    let conditions = Conditions::load(&setup.folder);
-    thread::sleep(conditions.delay);
-    let failure = conditions.fault_now().map(|fault| Failure::of(fault, setup.profile.release));
+    let folder = setup.folder.clone();
+    let mut steps = Steps::open(setup.mod_folders(), move |line| drop(Log::append(&folder, Deed::Shown(line))))?;
+    let failure = match work(setup, &prompt, &mut transcript, &mut steps)? {
+        Outcome::Answered => None,
+        Outcome::Failed(failure) => Some(failure),
+        Outcome::Ended => {
+            transcript.interruption();
+            transcript.flush()?;
+            return Ok(ExitCode::FAILURE);
+        }
+    };
     let record = match &failure {
         Some(failure) => {
             hooks.stop_failure(failure, &transcript, None, drop)?;

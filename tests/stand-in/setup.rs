@@ -5,10 +5,11 @@ use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use unpark_drill::meter::Meter;
 
 use crate::arguments::Arguments;
 use crate::log::{Deed, Log};
-use crate::remote::{Profile, Release};
+use crate::remote::{Mods, Profile, Release};
 
 /// What stays the same for the life of the process.
 pub struct Setup {
@@ -37,6 +38,18 @@ impl Setup {
 
     pub fn inbox(&self) -> Option<PathBuf> {
         self.profile.inbox.then(|| self.folder.join(format!("inbox-{}", std::process::id())))
+    }
+
+    /// Where it looks for the bridge.
+    pub fn mod_folders(&self) -> Vec<PathBuf> {
+        if self.profile.mods == Mods::Off || self.settings()["disableAllHooks"] == true {
+            return Vec::new();
+        }
+        self.arguments.plugins.iter().cloned().chain([self.config.join("skills/unpark")]).collect()
+    }
+
+    pub fn meter(&self) -> Meter {
+        Meter::of(&self.config)
     }
 
     pub fn entrypoint(&self) -> &'static str {

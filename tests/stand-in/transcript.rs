@@ -100,6 +100,13 @@ impl<'a> Transcript<'a> {
         self.user(json!(text), source);
     }
 
+    /// For a prompt that is typed while a turn runs.
+    pub fn enqueued(&mut self, text: &str) {
+        self.unwritten.push(json!({
+            "type": "queue-operation", "operation": "enqueue", "content": text, "timestamp": now(), "sessionId": self.id,
+        }));
+    }
+
     /// A user record that starts no turn, such as a shell command's.
     pub fn local(&mut self, text: &str) {
         self.user(json!(text), json!({"rowSource": "local"}));

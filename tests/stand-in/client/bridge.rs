@@ -1,68 +1,50 @@
 //! What the bridge would do inside the real client, and the inbox.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixListener;
-use std::path::PathBuf;
-use std::process::{Child, ChildStdin, Command, Stdio};
-use std::{fs, thread};
+use std::thread;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
+use unpark_drill::stand_in::{LINK_PATIENCE, Link, Order};
 
-use super::{Client, Input};
+use super::steps::Step;
+use super::{Client, Input, Timer};
 use crate::log::{Deed, Via};
 use crate::remote::Mods;
 use crate::status::Status;
 
-pub struct Link {
-    child: Child,
-    input: Option<ChildStdin>,
+pub struct Bridge {
+    pub link: Link,
+    /// The session is asked before each request.
+    pub asks: bool,
+    /// A request has gone out for want of an answer.
+    pub missed: bool,
     said: Option<Status>,
 }
 
-/// The client ends a mod's children as it exits.
-impl Drop for Link {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
-}
-
 impl Client<'_> {
-    /// The program that the first bridge among the plugins names.
-    fn bridge_program(&self) -> Option<PathBuf> {
-        let plugins = self.setup.arguments.plugins.iter().cloned().chain([self.setup.config.join("skills/unpark")]);
-        let source = plugins.filter_map(|plugin| fs::read_to_string(plugin.join("hooks/program.ts")).ok()).next()?;
-        serde_json::from_str(source.split_once("= ")?.1).ok()
-    }
-
     pub(super) fn open_link(&mut self) -> Result<()> {
-        let mods = self.setup.profile.mods;
-        let is_on = mods != Mods::Off && self.setup.settings()["disableAllHooks"] != true;
-        let Some(program) = self.bridge_program().filter(|_| is_on) else { return Ok(()) };
-        let mut child = Command::new(program).arg("bridge").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (inbox, output) = (self.inbox.clone(), child.stdout.take().context("no pipe")?);
-        thread::spawn(move || {
-            BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| inbox.send(Input::Order(line)))
-        });
-        self.setup.log(Deed::Bridge(child.id()))?;
-        self.link = Some(Link { input: child.stdin.take(), child, said: None });
-        let can = json!({"submit": true, "silence": true, "show": true, "report": mods != Mods::OneWay});
-        self.report(json!({"type": "hello", "version": if mods == Mods::Later { 2 } else { 1 }, "can": can}));
-        self.link.iter_mut().for_each(|link| drop(link.input.take_if(|_| mods == Mods::OneWay)));
+        let (mods, inbox) = (self.setup.profile.mods, self.inbox.clone());
+        self.links += 1;
+        let number = self.links;
+        let hear = move |order| drop(inbox.send(Input::Order(number, order)));
+        let Some(mut link) = Link::open(self.setup.mod_folders(), hear)? else { return Ok(()) };
+        self.setup.log(Deed::Bridge(link.pid()))?;
+        link.greet(if mods == Mods::Later { 2 } else { 1 }, mods != Mods::OneWay);
+        self.bridge = Some(Bridge { link, asks: mods != Mods::OneWay, missed: false, said: None });
         Ok(())
     }
 
-    pub(super) fn report(&mut self, line: impl ToString) {
-        // A link that has broken loses it.
-        let _ = self
-            .link
-            .as_mut()
-            .and_then(|link| link.input.as_mut())
-            .map(|input| writeln!(input, "{}", line.to_string()));
+    pub(super) fn report(&mut self, line: impl std::fmt::Display) {
+        if let Some(bridge) = &mut self.bridge {
+            bridge.link.report(line);
+        }
     }
 
     pub(super) fn report_status(&mut self, status: Status) {
-        if self.link.as_mut().is_some_and(|link| link.said.replace(status).is_some_and(|said| said != status)) {
+        if self.bridge.as_mut().is_some_and(|bridge| bridge.said.replace(status).is_some_and(|said| said != status)) {
             let state = match status {
                 Status::Busy => "busy",
                 Status::Waiting("dialog open") => "dialog",
@@ -80,22 +62,31 @@ impl Client<'_> {
         }
     }
 
-    pub(super) fn obey(&mut self, line: &str) -> Result<()> {
-        let order: Value = serde_json::from_str(line)?;
-        let text = order["text"].as_str().map(str::to_owned);
-        match order["type"].as_str() {
-            Some("ping") => self.report(json!({"type": "pong"})),
-            Some("submit") if self.setup.profile.mods == Mods::Refusing => {
-                self.report(json!({"type": "refused", "id": order["id"]}))
+    pub(super) fn obey(&mut self, order: Order) -> Result<()> {
+        match order {
+            Order::Welcome { holds: true } => {}
+            Order::Welcome { holds: false } => self.stop_asking(Duration::ZERO),
+            Order::Ping => self.report(json!({"type": "pong"})),
+            Order::Submit { id, .. } if self.setup.profile.mods == Mods::Refusing => {
+                self.report(json!({"type": "refused", "id": id}));
             }
-            Some("submit") => {
+            Order::Submit { text, .. } => {
                 self.drops_continuation = true;
-                self.queue.extend(text.map(|text| (text, Via::Bridge)));
+                self.queue.push_back((text, Via::Bridge));
             }
-            Some("silence") => self.drops_continuation = true,
-            Some("show") => self.setup.log(Deed::Shown(text))?,
-            Some("bye") => self.setup.log(Deed::Dismissed)?,
-            _ => {}
+            Order::Silence => self.drops_continuation = true,
+            Order::Go { id } if self.step == Some(Step::Asked(id)) => self.send_request(),
+            Order::End { id } if self.step == Some(Step::Asked(id)) => self.interrupt(),
+            Order::Wait { id, ask_again_ms } if self.step == Some(Step::Asked(id)) => {
+                self.wait(Timer::AskAgain, Duration::from_millis(ask_again_ms));
+            }
+            Order::Go { .. } | Order::End { .. } | Order::Wait { .. } => {}
+            Order::Show { text } => self.setup.log(Deed::Shown(text))?,
+            Order::Bye => {
+                self.stop_asking(Duration::ZERO);
+                self.setup.log(Deed::Dismissed)?;
+            }
+            Order::Closed => self.stop_asking(LINK_PATIENCE),
         }
         Ok(())
     }

@@ -160,6 +160,9 @@ impl Client<'_> {
             }
             _ => {
                 self.unset(Timer::OwnWait);
+                if self.turn.is_some() {
+                    self.transcript.enqueued(&line);
+                }
                 self.queue.push_back((line, Via::Keys));
             }
         }

@@ -2,6 +2,7 @@
 
 mod bridge;
 mod keyboard;
+mod steps;
 mod turns;
 
 use std::collections::VecDeque;
@@ -16,7 +17,7 @@ use anyhow::Result;
 use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use unpark_drill::stand_in::Screen;
-use unpark_drill::stand_in::{Decoder, Key};
+use unpark_drill::stand_in::{Decoder, Key, Order};
 
 use super::editor::Editor;
 use super::hooks::Hooks;
@@ -35,8 +36,8 @@ enum Input {
     Signal(i32),
     /// One that comes with no keys.
     Prompt(String, Via),
-    /// A line for the bridge.
-    Order(String),
+    /// A line for the bridge, and the number of the link that it came by.
+    Order(u32, Order),
     Timer(Timer),
 }
 
@@ -44,6 +45,8 @@ enum Input {
 enum Timer {
     Reply,
     ToolEnds,
+    StopWaiting,
+    AskAgain,
     Flush,
     Settle { failed: bool, menu: bool },
     OwnWait,
@@ -70,6 +73,8 @@ struct Turn {
     prompt: String,
     began: Instant,
     called_tool: bool,
+    /// After the present one.
+    steps_left: u32,
 }
 
 struct Client<'a> {
@@ -79,7 +84,11 @@ struct Client<'a> {
     transcript: Transcript<'a>,
     status: StatusFile<'a>,
     hooks: Hooks<'a>,
-    link: Option<bridge::Link>,
+    bridge: Option<bridge::Bridge>,
+    /// How many links and steps there have been.
+    links: u32,
+    steps: u32,
+    step: Option<steps::Step>,
     drops_continuation: bool,
     editor: Editor,
     dialog: Option<Dialog>,
@@ -103,7 +112,10 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         status: StatusFile::create(setup, &transcript.id)?,
         transcript,
         hooks: Hooks::new(setup),
-        link: None,
+        bridge: None,
+        links: 0,
+        steps: 0,
+        step: None,
         drops_continuation: false,
         editor: Editor::default(),
         dialog: None,
@@ -118,8 +130,8 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
     };
     client.listen()?;
     client.open_inbox()?;
-    client.greet()?;
     client.open_link()?;
+    client.greet()?;
     loop {
         if let Some(code) = client.exit {
             client.transcript.flush()?;
@@ -195,7 +207,10 @@ impl Client<'_> {
                 return Ok(());
             }
             Input::Prompt(prompt, via) => self.queue.push_back((prompt, via)),
-            Input::Order(line) => self.obey(&line)?,
+            Input::Order(link, order) if link == self.links => self.obey(order)?,
+            Input::Order(..) => {}
+            Input::Timer(Timer::StopWaiting) => self.send_unanswered(),
+            Input::Timer(Timer::AskAgain) => self.ask(),
             Input::Timer(Timer::Reply) => self.reply()?,
             Input::Timer(Timer::ToolEnds) => self.end_tool(),
             Input::Timer(Timer::Flush) => self.transcript.flush()?,

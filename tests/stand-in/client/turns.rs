@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use unpark_drill::stand_in::in_words;
+use unpark_drill::stand_in::{StepEnd, in_words, steps_for};
 use unpark_drill::{Conditions, Fault};
 
 use super::{Client, Dialog, Input, Timer, Turn};
@@ -14,7 +14,6 @@ use crate::log::{Deed, Via};
 use crate::remote::Cue;
 use crate::setup::answer_to;
 
-const QUICKEST_REPLY: Duration = Duration::from_millis(40);
 /// The status is idle for this long between a failure and its menu.
 const MENU_LAG: Duration = Duration::from_millis(150);
 const LONGEST_OWN_WAIT: SignedDuration = SignedDuration::from_hours(24);
@@ -24,8 +23,9 @@ impl Client<'_> {
         self.screen.say(&format!("> {prompt}"))?;
         self.transcript.prompt(&prompt, via);
         self.setup.log(Deed::Turn { prompt: prompt.clone(), via })?;
-        self.turn = Some(Turn { prompt, began: Instant::now(), called_tool: false });
-        self.set(Timer::Reply, Conditions::load(&self.setup.folder).delay.max(QUICKEST_REPLY));
+        self.turn =
+            Some(Turn { steps_left: steps_for(&prompt) - 1, prompt, began: Instant::now(), called_tool: false });
+        self.begin_step();
         Ok(())
     }
 
@@ -33,6 +33,7 @@ impl Client<'_> {
         self.turn = None;
         self.unset(Timer::Reply);
         self.unset(Timer::ToolEnds);
+        self.end_step(StepEnd::Aborted);
         self.transcript.interruption();
     }
 
@@ -41,17 +42,8 @@ impl Client<'_> {
         // Records of this turn that are still in memory wait for the hooks to get ahead of them.
         self.unset(Timer::Flush);
         let conditions = Conditions::load(&self.setup.folder);
-        let fault = match (conditions.fault_now(), conditions.tool) {
-            (Some(fault), _) => fault,
-            (None, Some(runs_for)) if !turn.called_tool => {
-                self.transcript.tool_call();
-                self.set(Timer::ToolEnds, runs_for);
-                self.turn = Some(Turn { called_tool: true, ..turn });
-                return Ok(());
-            }
-            (None, _) => return self.answer(&turn),
-        };
-
+        let Some(fault) = conditions.fault_now() else { return self.go_on(turn, conditions.tool) };
+        self.end_step(StepEnd::Failed);
         if *fault == Fault::Cut {
             self.transcript.answer("The first half of an answer");
         }
@@ -68,9 +60,28 @@ impl Client<'_> {
         Ok(())
     }
 
+    /// After a request that is answered, with a call of a tool or with the end of the turn.
+    fn go_on(&mut self, mut turn: Turn, tool: Option<Duration>) -> Result<()> {
+        self.end_step(StepEnd::Answered(self.setup.meter().count()?));
+        match tool.filter(|_| !turn.called_tool) {
+            Some(runs_for) => {
+                turn.called_tool = true;
+                self.set(Timer::ToolEnds, runs_for);
+            }
+            None if turn.steps_left > 0 => {
+                turn.steps_left -= 1;
+                self.set(Timer::ToolEnds, Duration::ZERO);
+            }
+            None => return self.answer(&turn),
+        }
+        self.transcript.tool_call();
+        self.turn = Some(turn);
+        Ok(())
+    }
+
     pub(super) fn end_tool(&mut self) {
         self.transcript.tool_result();
-        self.set(Timer::Reply, QUICKEST_REPLY);
+        self.begin_step();
     }
 
     fn answer(&mut self, turn: &Turn) -> Result<()> {
@@ -165,7 +176,7 @@ impl Client<'_> {
         subagent.flush()?;
         self.transcript.prompt(&prompt, Via::Notification);
         self.setup.log(Deed::Turn { prompt: prompt.clone(), via: Via::Notification })?;
-        self.answer(&Turn { prompt, began: Instant::now(), called_tool: false })
+        self.answer(&Turn { prompt, began: Instant::now(), called_tool: false, steps_left: 0 })
     }
 }
 
