@@ -12,8 +12,9 @@ use std::{io, thread};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use unpark_hook::Marker;
+use unpark_policy::Usage;
 use unpark_protocol::{self as wire, Frame, Frames};
-use unpark_store::{JournalEntry, Record};
+use unpark_store::{Account, JournalEntry, Record, Store};
 
 use crate::support::*;
 
@@ -21,6 +22,10 @@ const RECORD: &str = include_str!("format-1/session.json");
 const TRANSCRIPT: &str = include_str!("format-1/transcript.jsonl");
 const MARKER: &str = include_str!("format-1/marker.json");
 const JOURNAL: &str = include_str!("format-1/journal.jsonl");
+const HELD_RECORD: &str = include_str!("format-1/session-held.json");
+const HELD_TRANSCRIPT: &str = include_str!("format-1/transcript-held.jsonl");
+const HELD_JOURNAL: &str = include_str!("format-1/journal-held.jsonl");
+const USAGE: &str = include_str!("format-1/usage.json");
 const SETTINGS: &str = include_str!("format-1/config.toml");
 const INSTALLED_HOOK: &str = include_str!("format-1/settings.json");
 const BRIDGE_MANIFEST: &str = include_str!("format-1/bridge-manifest.json");
@@ -148,6 +153,11 @@ fn stored_files_of_format_1_open_whole_and_may_gain_fields() {
     opens_whole::<Record>(RECORD, &within_record.split(' ').chain([""]).collect::<Vec<_>>());
     opens_whole::<Marker>(MARKER, &[""]);
     opens_whole::<JournalEntry>(JOURNAL, &[""]);
+    opens_whole::<Record>(HELD_RECORD, &["/hold", "/hold/cause"]);
+    opens_whole::<JournalEntry>(HELD_JOURNAL, &["", "/hold", "/hold/cause"]);
+    let mut usage: Value = USAGE.parse().unwrap();
+    usage.as_object_mut().unwrap().retain(|key, _| key != "agent" && key != "config_dir");
+    opens_whole::<Usage>(&usage.to_string(), &["", "/windows/0", "/windows/0/base", "/steps/0", "/demands/api"]);
 }
 
 #[test]
@@ -192,6 +202,47 @@ fn a_session_that_was_parked_in_format_1_is_brought_back_and_resumed() {
     mentions(&machine.reconcile(), "api: brought back");
     machine.is_resumed_once();
     mentions(&machine.launches().last().unwrap().join(" "), &format!("--model opus --resume {id}"));
+}
+
+fn restore_usage(machine: &Machine, frozen: &str) {
+    let account = Account { agent: "claude".into(), config_dir: machine.claude_config().0 };
+    restore(machine, Store::at(machine.state_dir()).usage_file(&account), frozen);
+}
+
+#[test]
+fn a_session_that_was_held_in_format_1_is_brought_back_and_resumed_with_its_priority() {
+    let machine = Machine::new().with_mods(Mods::On);
+    machine.settings("quota.use_credits = false");
+    let record: Value = HELD_RECORD.parse().unwrap();
+    let (state, id) = (machine.state_dir(), record["conversation"]["id"].as_str().unwrap());
+    let slug = machine.path("project").to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    restore(&machine, state.join("sessions/api.json"), &HELD_RECORD.replace("-scratch-project", &slug));
+    restore(&machine, state.join("journal.jsonl"), HELD_JOURNAL);
+    restore(&machine, format!("home/.claude/projects/{slug}/{id}.jsonl"), HELD_TRANSCRIPT);
+    restore_usage(&machine, USAGE);
+
+    mentions(&machine.succeeds(&["log", "api"]), "50% of the five-hour window is kept for you");
+    assert_eq!(machine.only_session().state, "parked");
+    mentions(&machine.reconcile(), "api: brought back");
+    machine.is_resumed_once();
+    mentions(&machine.launches().last().unwrap().join(" "), &format!("--model opus --resume {id}"));
+    let status: Value = machine.succeeds(&["status", "--json"]).parse().unwrap();
+    assert_eq!(status["sessions"][0]["priority"], "high");
+}
+
+#[test]
+fn usage_of_format_1_is_found_by_its_name_and_holds_work() {
+    let account = Account { agent: "claude".into(), config_dir: "/scratch/home/.claude".into() };
+    let file = Store::at("/state".into()).usage_file(&account);
+    assert_eq!(file, Path::new("/state/usage/claude-00dc9ff67ed892de.json"));
+
+    let machine = Machine::new();
+    machine.settings("quota.use_credits = false");
+    let (mut usage, reset) = (USAGE.parse::<Value>().unwrap(), in_seconds(3));
+    usage["windows"][0]["resets_at"] = json!(reset);
+    restore_usage(&machine, &usage.to_string());
+    mentions(&machine.succeeds(&["claude", "-p", "work"]), "the five-hour window is all but full");
+    assert!(machine.stand_in.log().0[0].at >= reset);
 }
 
 #[test]
