@@ -52,4 +52,5 @@ mod title;
 mod tool_calls;
 mod unwrapped;
 mod upgrades;
+mod usage;
 mod worktrees;
