@@ -202,7 +202,7 @@ impl<T: Terminal> Driver<T> {
                 return Some(Input::Slot(self.store.claim_slot(&self.record, reset).unwrap_or(0)));
             }
             Effect::Claim(resume) => return Some(Input::Claimed { ours: self.claim(&resume) }),
-            Effect::OpenUsage => return Some(self.usage.open(&self.store, &self.record)),
+            Effect::OpenUsage => return Some(self.usage.open(&self.store, &self.record, self.place())),
             Effect::CloseUsage { changed, durable } => self.usage.close(&self.store, &self.record, changed, durable),
             Effect::Probe(probe) => {
                 return Some(Input::Probed { facts: self.facts(probe), seen: self.look(Timestamp::now()) });

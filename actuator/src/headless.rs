@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Stdio};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -22,9 +23,11 @@ use crate::client::Failure;
 use crate::driver::Driver;
 use crate::host::Host;
 use crate::launch::{self, SESSION_VARIABLE};
+use crate::listener::Incoming;
 
 /// Output past this much is no error notice, and is passed on.
 const MAX_HELD: usize = 16 << 20;
+const LAST_WORDS: Duration = Duration::from_millis(200);
 
 struct Finished {
     code: u8,
@@ -122,6 +125,24 @@ impl Runner {
         None
     }
 
+    /// A run's last figures come a moment before its exit, and the next run has to know them.
+    async fn hear_bridge_out(&mut self) {
+        let listen = async {
+            while self.host.driver.link.is_some() {
+                let incoming = self.host.events.next().await;
+                self.receive(incoming);
+            }
+        };
+        // A bridge that outlives its client never closes the link.
+        let _ = tokio::time::timeout(LAST_WORDS, listen).await;
+    }
+
+    fn receive(&mut self, incoming: Incoming) {
+        if let Some(window) = self.host.receive(incoming) {
+            window.refuse("a headless run has no terminal to attach to");
+        }
+    }
+
     async fn run(mut self, progress: impl Fn(&Name, &Notice)) -> Result<u8> {
         let (mut interrupt, mut terminate, mut hang_up) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
@@ -134,11 +155,10 @@ impl Runner {
                 Some(finished) = async { Some((&mut self.child.as_mut()?.1).await) } => {
                     let Finished { code, held } = finished.unwrap_or(Finished { code: 1, held: Vec::new() });
                     (self.child, self.held) = (None, held);
+                    self.hear_bridge_out().await;
                     self.host.exited(Some(code));
                 }
-                incoming = self.host.events.next() => if let Some(window) = self.host.receive(incoming) {
-                    window.refuse("a headless run has no terminal to attach to");
-                },
+                incoming = self.host.events.next() => self.receive(incoming),
                 _ = interrupt.recv() => self.host.feed(Input::Signalled(Signal::Interrupt)),
                 _ = terminate.recv() => self.host.feed(Input::Signalled(Signal::Terminate)),
                 _ = hang_up.recv() => self.host.feed(Input::Signalled(Signal::HangUp)),

@@ -71,6 +71,8 @@ pub enum Input {
         #[debug(skip)]
         usage: Option<Box<Usage>>,
         gone: Vec<Name>,
+        /// Where the work is now, if the session has been located and its folder is still there.
+        place: Option<Place>,
     },
     Located(Place),
     Ran {

@@ -64,7 +64,6 @@ fn kill_everything(agent: &Agent) {
 }
 
 #[test]
-#[ignore = "a held step saves no place, so the branch is not checked when it is brought back"]
 fn a_changed_branch_keeps_down_a_session_that_was_killed_in_a_hold() {
     let machine = governed(NO_CREDITS);
     Plan::on(&machine, &[five_hour(70, NOT_IN_THIS_TEST)]);
@@ -74,6 +73,18 @@ fn a_changed_branch_keeps_down_a_session_that_was_killed_in_a_hold() {
     check_out("main");
     mentions(&machine.reconcile(), "from feature to main");
     assert_eq!(machine.launches().len(), 1);
+}
+
+#[test]
+fn a_held_turn_does_not_go_on_on_another_branch() {
+    let machine = governed(NO_CREDITS);
+    let plan = Plan::on(&machine, &[five_hour(70, SOON + 2)]);
+    let check_out = |branch| machine.write("project/.git/HEAD", format!("ref: refs/heads/{branch}\n")).unwrap();
+    check_out("feature");
+    let _agent = held(&machine);
+    check_out("main");
+    mentions(&machine.reason_for("needs_human"), "from feature to main");
+    assert!(plan.since_reset().is_empty());
 }
 
 #[test]

@@ -39,7 +39,6 @@ fn a_run_does_not_start_into_a_full_window_and_keeps_its_piped_input() {
 }
 
 #[test]
-#[ignore = "the last request's windows are lost if the client exits before its bridge has passed them on"]
 fn the_last_request_of_a_run_counts_against_the_next_run() {
     let machine = without_credits(bridged());
     let plan = Plan::on(&machine, &[five_hour(94, SOON)]);

@@ -173,7 +173,7 @@ impl Host {
             }
             Effect::Claim(_) => return Some(Input::Claimed { ours: true }),
             Effect::ClaimSlot(_) => return Some(Input::Slot(0)),
-            Effect::OpenUsage => return Some(Input::UsageOpened { usage: None, gone: Vec::new() }),
+            Effect::OpenUsage => return Some(Input::UsageOpened { usage: None, gone: Vec::new(), place: Some(place) }),
             Effect::Locate(_) => return Some(Input::Located(place)),
             Effect::Process(ProcessEffect::CheckRevival) => {
                 return Some(Input::RevivalChecked { place: Some(place), obstacle: None });

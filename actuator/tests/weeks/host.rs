@@ -64,7 +64,11 @@ impl Host {
         let place = || Place { folder: "project".into(), worktree: None, branch: None };
         match effect {
             Effect::OpenUsage => {
-                return Some(Input::UsageOpened { usage: file.usage.clone(), gone: Vec::from_iter(file.dead.clone()) });
+                return Some(Input::UsageOpened {
+                    usage: file.usage.clone(),
+                    gone: Vec::from_iter(file.dead.clone()),
+                    place: Some(place()),
+                });
             }
             Effect::CloseUsage { changed: Some(usage), .. } if !file.is_lost => {
                 (file.usage, file.changed) = (Some(usage), true);

@@ -67,7 +67,9 @@ impl Session {
             }
             Input::Claimed { ours } => self.claimed(ours, now),
             Input::Slot(slot) => self.tell_park(Event::Slot(slot), now),
-            Input::UsageOpened { usage, gone } => self.usage_opened(usage.map(|usage| *usage), &gone, now),
+            Input::UsageOpened { usage, gone, place } => {
+                self.usage_opened(usage.map(|it| *it), &gone, place.as_ref(), now)
+            }
             Input::Located(place) => self.saved.place = Some(place),
             Input::Ran { run, fault } => self.delivering.by_command.ran(run, fault),
             Input::Prepared(fault) => {
@@ -150,9 +152,10 @@ impl Session {
         self.quota.has_account && (is_due || !self.quota.news.is_empty())
     }
 
-    /// What a new park needs before it is saved and announced.
+    /// What a new park or hold needs before it is saved and announced.
     fn lookup_for_park(&mut self) -> Option<Effect> {
-        let is_unplaced = self.saved.place.is_none() && self.phase().is_some_and(|phase| *phase != Phase::Arrived);
+        let is_unplaced = self.saved.place.is_none()
+            && (self.holds_step() || self.phase().is_some_and(|phase| *phase != Phase::Arrived));
         let folder = || self.saved.folder().map(Into::into);
         self.slot_wanted.take().map(Effect::ClaimSlot).or_else(|| is_unplaced.then(|| Effect::Locate(folder())))
     }

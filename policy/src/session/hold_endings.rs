@@ -55,19 +55,25 @@ impl Session {
     /// The user who has pressed Esc wants no resume. A client that is told to exit drops its step in the same way.
     fn step_was_dropped(&mut self, now: Timestamp) {
         if !self.quota.aborted || self.process.as_ref().is_none_or(|process| process.closing.is_some()) {
-            self.lose_steps(now);
+            self.quota.turn_was_cut = true;
+            self.park_held_turn(now);
         } else if within(self.view.typed, EXITS, now) || !self.out.wait_for(Timer::Hold, self.quota.stepped, EXITS, now)
         {
             self.end_hold(Ending::Interrupted, now);
         }
     }
 
-    /// A held turn whose step is gone, with its link or its process, is parked like one that has stopped.
+    /// They go with their link, or their process.
     pub(super) fn lose_steps(&mut self, now: Timestamp) {
         self.quota.waiting.clear();
         if !std::mem::take(&mut self.quota.sent).is_empty() {
             self.quota.news.push(News::Changed);
         }
+        self.park_held_turn(now);
+    }
+
+    /// A held turn whose step is gone is parked like one that has stopped.
+    pub(super) fn park_held_turn(&mut self, now: Timestamp) {
         if let Some(hold) = self.saved.hold.as_mut().filter(|hold| hold.what == Held::Step) {
             hold.what = Held::Resume;
             let since = hold.since;
@@ -77,6 +83,7 @@ impl Session {
     }
 
     pub(super) fn end_turn(&mut self) {
+        self.quota.turn_was_cut = true;
         self.out.log(Note::EndedHeldTurn);
         self.out.effects.extend(self.quota.waiting.drain(..).map(|id| Effect::Order(Order::End { id })));
     }

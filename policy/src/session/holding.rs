@@ -10,6 +10,7 @@ use crate::event::{Event, Kind};
 use crate::journal::Note;
 use crate::notice::{Ending, Notice};
 use crate::parking::park::Phase;
+use crate::place::Place;
 use crate::quota::hold::{Guard, Held, Hold, HoldCause, HoldPoint};
 use crate::quota::verdict::{Applicant, Verdict};
 use crate::reason::Reason;
@@ -34,7 +35,7 @@ impl Session {
         if self.hold_point().is_none() {
             return self.out.push(Effect::Order(Order::Go { id }));
         }
-        self.quota.stepped = now;
+        (self.quota.stepped, self.quota.turn_was_cut) = (now, false);
         self.quota.waiting.retain(|&other| other != id);
         self.quota.waiting.push(id);
         self.quota.unanswered.push(id);
@@ -74,12 +75,18 @@ impl Session {
     }
 
     /// With the account's usage open.
-    pub(super) fn govern(&mut self, now: Timestamp) {
+    pub(super) fn govern(&mut self, place: Option<&Place>, now: Timestamp) {
         while let Some(what) = self.waiting_work() {
             match self.verdict(what, now) {
                 Verdict::Hold(..) if what == Held::Step && self.quota.cancelled => return self.end_turn(),
                 Verdict::Hold(cause, until) => self.begin_hold(what, cause, until, now),
                 Verdict::Wait if what == Held::Step => {}
+                // The resume that it then needs is refused, with the reason.
+                Verdict::Go if self.has_moved(place, now) => {
+                    self.end_turn();
+                    self.park_held_turn(now);
+                    continue;
+                }
                 _ => {
                     self.let_go(what, now);
                     if what == Held::Step {
@@ -124,6 +131,16 @@ impl Session {
             }
             _ => verdict,
         }
+    }
+
+    pub(super) fn holds_step(&self) -> bool {
+        self.saved.hold.as_ref().is_some_and(|hold| hold.what == Held::Step)
+    }
+
+    /// Whether a held turn would go on, unasked, on another branch than it was held on.
+    fn has_moved(&self, place: Option<&Place>, now: Timestamp) -> bool {
+        let is_unasked = self.holds_step() && self.quota.waiver.is_none() && !self.is_attended(Held::Step, now);
+        is_unasked && self.saved.place.as_ref().is_some_and(|then| then.change(place).is_some())
     }
 
     /// Once work is held, it takes a prompt to show that the user is back. A key may be a mere look.

@@ -177,7 +177,10 @@ impl Session {
 
     fn run_is_over(&mut self, code: Option<u8>, now: Timestamp) {
         match &mut self.process {
-            Some(process) if self.saved.role == Role::Headless => process.between_runs = code,
+            // To the client, a turn that was cut has ended well.
+            Some(process) if self.saved.role == Role::Headless => {
+                process.between_runs = code.max(std::mem::take(&mut self.quota.turn_was_cut).then_some(1));
+            }
             _ => self.finish(code, now),
         }
     }

@@ -7,6 +7,7 @@ use crate::bridge::StepEnd;
 use crate::effect::Effect;
 use crate::name::Name;
 use crate::notice::Notice;
+use crate::place::Place;
 use crate::quota::priority::{Demand, Priority};
 use crate::quota::usage::Usage;
 use crate::quota::window::{Reading, Window};
@@ -38,7 +39,7 @@ impl Session {
     }
 
     /// No other session changes `usage` until it has been handed back.
-    pub(super) fn usage_opened(&mut self, usage: Option<Usage>, gone: &[Name], now: Timestamp) {
+    pub(super) fn usage_opened(&mut self, usage: Option<Usage>, gone: &[Name], place: Option<&Place>, now: Timestamp) {
         let (name, stored) = (self.name(), usage.clone());
         let mut usage = usage.unwrap_or_else(|| self.quota.usage.clone());
         usage.forget_the_future(now);
@@ -58,7 +59,7 @@ impl Session {
         usage.set_demand(&name, self.quota.demand);
         self.quota.usage = usage;
         let was_held = self.saved.hold.is_some();
-        self.govern(now);
+        self.govern(place, now);
         // A hold may have to outlive a power cut, and so must the figures that it rests on.
         let durable = self.saved.hold.is_some() && !was_held;
         let changed = (durable || stored.as_ref() != Some(&self.quota.usage)).then(|| self.quota.usage.clone().into());

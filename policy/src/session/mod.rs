@@ -168,6 +168,8 @@ struct Quota {
     stepped: Timestamp,
     /// The client dropped that step by itself.
     aborted: bool,
+    /// The bridge has ended the turn at a held step.
+    turn_was_cut: bool,
     at_work_since: Option<Timestamp>,
     /// Its answers come with no windows, as for an API key.
     has_no_plan: bool,

@@ -47,6 +47,7 @@ impl Session {
 
     pub(super) fn update_state(&mut self, now: Timestamp) {
         match self.phase() {
+            _ if self.holds_step() => {}
             None => (self.saved.place, self.saved.revivals) = (None, 0),
             Some(Phase::Arrived) => self.saved.place = None,
             Some(_) => {}

@@ -80,7 +80,8 @@ impl Session {
         match event {
             // The next stop may be read along with this prompt, and have another place than the last.
             Event::Prompted { at, by: Author::User | Author::Caller | Author::Unpark } if at >= self.saved.started => {
-                self.saved.place.take_if(|_| self.process.is_some());
+                let is_held = self.saved.hold.as_ref().is_some_and(|hold| at <= hold.since);
+                self.saved.place.take_if(|_| self.process.is_some() && !is_held);
             }
             Event::Answered { at }
                 if self.phase().is_none() && self.delivering.wake.is_some_and(|wake| wake.1 < at) =>

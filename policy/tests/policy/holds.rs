@@ -348,6 +348,19 @@ fn a_headless_run_does_not_start_into_a_full_window() {
 }
 
 #[test]
+fn a_headless_run_whose_hold_is_cut_short_is_continued_although_it_exits_with_0() {
+    let mut session = start(Saved::new("run".parse().unwrap(), Role::Headless, START), Method::Relaunch);
+    change_rules(&mut session, |rules| no_credits(&mut rules.settings.quota), "0s");
+    feed(&mut session, Input::Linked(HOLDS), at("1s"));
+    see(&mut session, [reading(vec![five_hour(99.0, "1h")], "1s")], "1s");
+    ask(&mut session, 1, "2s");
+    end_step(&mut session, 1, StepEnd::default(), "1m");
+    feed(&mut session, Input::Exited { code: Some(0), seen: vec![] }, at("1m"));
+    let effects = run_until(&mut session, "1h 1s");
+    assert!(effects.iter().any(|effect| matches!(effect, Effect::Process(ProcessEffect::Relaunch(_)))), "{effects:?}");
+}
+
+#[test]
 fn after_a_reset_a_session_goes_once_the_higher_one_is_idle_blocked_stalled_or_gone() {
     let rests = |activity| Some(Input::Seen(vec![Seen::TurnEnded, Seen::Activity(activity)]));
     let exits = Some(Input::Exited { code: Some(1), seen: vec![] });

@@ -52,7 +52,9 @@ pub fn feed_sharing(
     let answer = match effects.last() {
         Some(Effect::Locate(_)) => Input::Located(place),
         Some(Effect::ClaimSlot(_)) => Input::Slot(0),
-        Some(Effect::OpenUsage) => Input::UsageOpened { usage: shared.as_deref().cloned().map(Box::new), gone: vec![] },
+        Some(Effect::OpenUsage) => {
+            Input::UsageOpened { usage: shared.as_deref().cloned().map(Box::new), gone: vec![], place: Some(place) }
+        }
         Some(Effect::Claim(_)) => Input::Claimed { ours: true },
         Some(Effect::Probe(_)) => Input::Probed {
             facts: Facts { access: Access::Full, place: Some(place), ..Facts::default() },

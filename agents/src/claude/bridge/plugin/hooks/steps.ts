@@ -40,6 +40,12 @@ export function obey(order: StepOrder): void {
   waiting.get(order.id)?.(order)
 }
 
+async function reportEnd($: EngineInterface, id: number, answered: boolean, signal: AbortSignal, report: Reporter): Promise<void> {
+  const usage = await $.session.usage().catch(() => {})
+  if (usage === undefined || signal.aborted || !unreported.delete(id)) return
+  report({ type: 'stepped', id, answered, aborted: false, windows: windowsOf(usage.rateLimits) })
+}
+
 /** The client takes no call from a hook that it has aborted, so this waits for the end of the turn. */
 export function reportAborted(turn: string, report: Reporter): void {
   for (const [id] of [...unreported].filter(([, its]) => its === turn)) {
@@ -105,13 +111,12 @@ export function holdSteps(on: On, report: Reporter, onSilence: () => void): void
         answered = result.stopReason !== null
         return result
       }
+      // First, since ending the turn aborts this hook, and that would pass for the user's Esc.
+      await reportEnd($, id, false, next.signal, report)
       if (e.agentId === undefined && !next.signal.aborted) await $.turn.abort({ turnId: e.turnId }).catch(() => {})
       return { turnId: e.turnId, index: e.index, answer: '', toolUses: [], stopReason: null, usage: null }
     } finally {
-      const usage = await $.session.usage().catch(() => {})
-      if (usage !== undefined && !next.signal.aborted && unreported.delete(id)) {
-        report({ type: 'stepped', id, answered, aborted: false, windows: windowsOf(usage.rateLimits) })
-      }
+      await reportEnd($, id, answered, next.signal, report)
     }
   })
 }
