@@ -10,7 +10,7 @@ use crate::name::Name;
 use crate::parking::Parking;
 use crate::parking::park::Park;
 use crate::place::Place;
-use crate::quota::hold::{Guard, Hold, HoldPoint};
+use crate::quota::hold::{Guard, Held, Hold, HoldPoint};
 use crate::quota::priority::Priority;
 use crate::seen::Conversation;
 use crate::state::State;
@@ -121,7 +121,8 @@ impl Saved {
     }
 
     pub fn is_parked(&self) -> bool {
-        self.parking.is_pending() || self.hold.is_some()
+        // A resume is held only for as long as its park is pending.
+        self.parking.is_pending() || self.hold.as_ref().is_some_and(|hold| hold.what != Held::Resume)
     }
 
     /// When the window that it is held for resets, or the limit that it has stopped on lifts.

@@ -8,10 +8,11 @@ mod tally;
 mod week;
 
 use tally::Tally;
+use unpark_policy::Period;
 use week::{Setup, Week};
 
 /// Steps up to the size that the manual states.
-const PROMISED: Setup = Setup { largest_step: 2.0, use_credits: false, shares_usage: true };
+const PROMISED: Setup = Setup { largest_step: 2.0, use_credits: false, shares_usage: true, margin: None };
 
 fn play(weeks: u64, setup: Setup) -> Tally {
     let mut sum = Tally::default();
@@ -23,7 +24,7 @@ fn keeps_its_promises(weeks: u64) {
     let tally = play(weeks, PROMISED);
     let shares = tally.waited_for.map(|waited| waited.percent_used());
     println!("{tally:#?}\nused of what was allowed, short and weekly: {shares:.1?}");
-    assert_eq!((tally.billed, tally.announced_twice), (0, 0));
+    assert_eq!((tally.billed, tally.announced_twice, tally.late_starts), (0, 0, 0));
     assert!(shares.iter().all(|&share| share >= 95.0) && tally.worst_overrun <= 1.0);
     assert!(tally.restarts_in_a_hold > 0 && tally.resumes > 0, "some path was never taken");
 }
@@ -60,4 +61,9 @@ fn the_default_is_caught_spending_credits() {
 fn sessions_that_share_nothing_are_caught_spending_credits_and_the_reserve() {
     let tally = play(8, Setup { shares_usage: false, ..PROMISED });
     assert!(tally.billed > 0 && tally.worst_overrun > 0.0, "{tally:?}");
+}
+
+#[test]
+fn holds_that_end_late_are_caught() {
+    assert!(play(4, Setup { margin: Some(Period::mins(5)), ..PROMISED }).late_starts > 0);
 }

@@ -12,6 +12,8 @@ pub struct Tally {
     pub holds: u64,
     /// Holds that a session announced although it had announced one for the same reset.
     pub announced_twice: u64,
+    /// How often the whole account stood still for minutes, with work waiting and room for it.
+    pub late_starts: u64,
     pub restarts_in_a_hold: u64,
     pub resumes: u64,
     /// For the short window and for the weekly one.
@@ -41,6 +43,11 @@ fn allowed(window: &TrueWindow, rules: &Rules, now: Timestamp) -> f64 {
     100.0 - quota.keep.of(&window.kind).filter(|_| is_kept).map_or(0.0, |share| share.0)
 }
 
+/// Whether the settings allow another tenth of each window.
+pub fn has_room(plan: &Plan, rules: &Rules, now: Timestamp) -> bool {
+    plan.windows.iter().all(|window| allowed(window, rules, now) - window.used >= 10.0)
+}
+
 /// Which of the windows has room for the fewest requests.
 pub fn tightest(plan: &Plan, rules: &Rules, now: Timestamp) -> usize {
     let [short, weekly] = plan.windows.each_ref().map(|it| (allowed(it, rules, now) - it.used) / it.weight);
@@ -67,6 +74,7 @@ impl Tally {
         self.holds += other.holds;
         self.announced_twice += other.announced_twice;
         self.restarts_in_a_hold += other.restarts_in_a_hold;
+        self.late_starts += other.late_starts;
         self.resumes += other.resumes;
         self.waited_for.iter_mut().zip(other.waited_for).for_each(|(sum, more)| sum.add(more));
         self.worst_overrun = self.worst_overrun.max(other.worst_overrun);

@@ -6,13 +6,13 @@ use fastrand::Rng;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{
-    Activity, Author, Event, Input, Keep, Notice, Order, Priority, QuotaSettings, Report, Rules, Seen, Settings, Share,
-    StepEnd, Window,
+    Activity, Author, Event, Input, Keep, Notice, Order, Period, Priority, QuotaSettings, Report, Rules, Seen,
+    Settings, Share, StepEnd, Window,
 };
 
 use crate::host::{Host, UsageFile};
 use crate::plan::{Plan, WEEK};
-use crate::tally::{Tally, tightest};
+use crate::tally::{Tally, has_room, tightest};
 
 const MONDAY: Timestamp = Timestamp::constant(1_798_416_000, 0);
 const HOUR: i64 = 3600;
@@ -26,6 +26,7 @@ pub struct Setup {
     pub largest_step: f64,
     pub use_credits: bool,
     pub shares_usage: bool,
+    pub margin: Option<Period>,
 }
 
 /// Each is for one life of an agent, and means nothing to the next.
@@ -62,6 +63,8 @@ pub struct Week {
     planned: u64,
     inputs: u64,
     weekly_was_waited_for: bool,
+    /// The latest request, reset, start of an agent or start of a job.
+    last_stir: Timestamp,
     tally: Tally,
 }
 
@@ -73,8 +76,11 @@ impl Week {
         let keep = Keep { five_hour: share(50), seven_day: share(30) };
         let back_at = rng.bool().then(|| String::from("09:00").try_into().expect("it is a time"));
         let quota = QuotaSettings { use_credits: setup.use_credits, back_at, keep };
-        let rules =
-            Rules { settings: Settings { quota, ..Settings::default() }, zone: TimeZone::UTC, paused_until: None };
+        let rules = Rules {
+            settings: Settings { quota, margin: setup.margin, ..Settings::default() },
+            zone: TimeZone::UTC,
+            paused_until: None,
+        };
         let agent = |number| {
             let (name, priority) = (format!("s{number}").parse().expect("it is a name"), Priority::ALL[rng.usize(..3)]);
             let host = Host::new(name, priority, rules.clone(), now);
@@ -89,6 +95,7 @@ impl Week {
             planned: 0,
             inputs: 0,
             weekly_was_waited_for: false,
+            last_stir: now,
             tally: Tally::default(),
             now,
             rng,
@@ -147,6 +154,7 @@ impl Week {
             }
         }
         plan.reset(*now);
+        self.last_stir = self.now;
     }
 
     fn soon(&mut self, index: usize, within_seconds: i64, happening: Happening) {
@@ -164,6 +172,7 @@ impl Week {
         match happening {
             _ if life != self.agents[index].life => {}
             Happening::Job => {
+                self.last_stir = self.now;
                 self.agents[index].steps_left = self.rng.u32(10..300);
                 self.begin_turn(index, Author::Caller);
             }
@@ -173,7 +182,10 @@ impl Week {
             }
             Happening::Answer { id, before, .. } => {
                 let windows = if self.plan.lags { before } else { self.plan.figures(self.now) };
-                let end = StepEnd { answered: true, aborted: false, windows };
+                let end = match self.rng.u8(..50) {
+                    0 => StepEnd { aborted: true, ..StepEnd::default() },
+                    _ => StepEnd { answered: true, aborted: false, windows },
+                };
                 self.feed(index, Input::Reported(Report::Stepped { id, end }));
                 self.feed(index, Input::Seen(vec![Seen::ToolCalled, Seen::Event(Event::Answered { at: self.now })]));
                 self.go_on(index);
@@ -195,7 +207,7 @@ impl Week {
     fn start(&mut self, index: usize) {
         let agent = &mut self.agents[index];
         agent.host.start(&mut self.file, self.now);
-        agent.last_id = 0;
+        (agent.last_id, self.last_stir) = (0, self.now);
         if agent.host.session.saved().is_parked() {
             self.tally.restarts_in_a_hold += 1;
         } else {
@@ -229,6 +241,9 @@ impl Week {
     }
 
     fn send(&mut self, index: usize, id: u32) {
+        let since = self.now - WAITING;
+        self.tally.late_starts += u64::from(self.last_stir < since && has_room(&self.plan, &self.rules, since));
+        self.last_stir = self.now;
         // Most requests are small, and one in ten is as large as any.
         let size = self.largest_step * if self.rng.u8(..10) == 0 { 1.0 } else { self.rng.f64().powi(2) };
         let before = self.plan.figures(self.now);

@@ -42,6 +42,7 @@ async function start($, on, { env = {}, refuses = false } = {}) {
     void drain($.turn.step({ turnId: 't', index: 0, model: 'opus', messageCount: 1, ...fields }))
     await world.clock.settle()
   }
+  world.hasIdleChild = () => 'idle' in readers
   world.killsIdleChild = async () => (readers.idle({ exit: { code: 1 } }), world.clock.settle())
   world.gives = async piece => (readers.link(piece), world.clock.settle())
   world.order = order => world.gives({ stream: 'stdout', text: `${JSON.stringify(order)}\n` })
@@ -190,7 +191,8 @@ test('a step waits for the session, and its end is reported with the windows', a
 test('a first step waits for the link, and no longer than that for a session that does not govern', async ($, on) => {
   const world = await start($, on)
   await world.steps()
-  expect(world.requests).toBe(0)
+  await world.clock.advance(2000)
+  expect([world.requests, world.hasIdleChild()]).toEqual([0, false])
   await world.order({ type: 'welcome', version: 1 })
   expect([world.requests, world.said.filter(line => line.type === 'ask')]).toEqual([1, []])
 })

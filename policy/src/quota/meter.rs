@@ -72,8 +72,14 @@ impl Meter {
         self.largest_step.max(if self.kind == WindowKind::FiveHour { 2.0 } else { 0.5 })
     }
 
+    /// Its reset. Where none was reported, the latest that it can be.
+    pub fn ends_by(&self) -> Timestamp {
+        let hours = if self.kind == WindowKind::FiveHour { 5 } else { 7 * 24 };
+        self.resets_at.unwrap_or(after(self.as_of, SignedDuration::from_hours(hours)))
+    }
+
     pub fn has_reset(&self, now: Timestamp) -> bool {
-        self.resets_at.is_some_and(|reset| reset <= now)
+        self.ends_by() <= now
     }
 
     /// Requests from before this are in its figures.
@@ -82,8 +88,8 @@ impl Meter {
     }
 
     pub fn bound(&self, steps: &Steps, now: Timestamp) -> Bound {
-        if let Some(reset) = self.resets_at.filter(|_| self.has_reset(now)) {
-            return Bound { now: self.step() * steps.uncounted(reset), at_best: 0.0 };
+        if self.has_reset(now) {
+            return Bound { now: self.step() * steps.uncounted(self.ends_by()), at_best: 0.0 };
         }
         let latest = self.answered.unwrap_or(self.base);
         let at_best = self.used_percent + self.step() * (steps.uncounted(latest.at) - steps.unanswered()).min(1.0);

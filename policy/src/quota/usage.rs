@@ -77,7 +77,8 @@ impl Usage {
             .filter(|meter| !meter.has_reset(*at) && meter.full_since().is_none_or(|since| Some(since) > *asked))
             .map(|meter| meter.kind.clone())
             .collect();
-        for window in windows.iter().filter(|window| window.used_percent >= 0.0) {
+        let windows: Vec<_> = windows.iter().filter(|window| window.used_percent >= 0.0).collect();
+        for &window in &windows {
             if self.meters.len() < MAX_WINDOWS && self.meters.iter().all(|meter| meter.kind != window.kind) {
                 self.meters.push(Meter::new(window, *at));
             }

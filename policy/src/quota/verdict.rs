@@ -57,7 +57,7 @@ impl Usage {
                 verdict = match verdict {
                     Verdict::Go if may_yet_fit => Verdict::Wait,
                     Verdict::Hold(_, longer) if longer >= until => verdict,
-                    // With no reset known, only a request can find out more.
+                    // Once a window has reset, only a request can find out more.
                     _ if may_yet_fit || until.is_none() => verdict,
                     _ => Verdict::Hold(cause, until),
                 };
@@ -76,7 +76,7 @@ impl Usage {
 /// Credits come first, since a reserve that ends with them is the lesser reason.
 fn ceilings(meter: &Meter, rules: &Rules, now: Timestamp) -> impl Iterator<Item = Ceiling> {
     let (quota, window) = (&rules.settings.quota, &meter.kind);
-    let reset = meter.resets_at.filter(|&reset| reset > now);
+    let reset = Some(meter.ends_by()).filter(|&reset| reset > now);
     let credits = (!quota.use_credits && *window != WindowKind::SpendLimit).then(|| Ceiling {
         percent: 100.0 - ROUNDING - meter.step(),
         cause: HoldCause::Credits { window: window.clone() },

@@ -216,6 +216,7 @@ impl Session {
 
     fn delivery_ended(&mut self, purpose: &Purpose, mut fault: Option<Fault>, now: Timestamp) {
         self.delivering.current = None;
+        self.quota.turn_ended.take_if(|_| fault.is_none() && purpose.text().is_some());
         let took_no_esc = !self.delivering.by_keys.has_begun() && self.view.client_waits;
         // After the last key there is nothing left to drop, but the bridge may have finished what an Esc could not.
         let left = self.delivering.by_keys.abandon(&mut self.view);

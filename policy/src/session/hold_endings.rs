@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Closing, News, Session, Waiver};
-use crate::bridge::Order;
+use crate::bridge::{Order, StepEnd};
 use crate::effect::{Effect, Timer};
 use crate::event::Event;
 use crate::journal::Note;
@@ -18,6 +18,7 @@ use crate::time::{after, within};
 const LOOK_AGAIN: SignedDuration = SignedDuration::from_secs(20);
 /// A client that has dropped a step in order to exit has done so within this long.
 const EXITS: SignedDuration = SignedDuration::from_secs(3);
+const HANDS_BACK: SignedDuration = SignedDuration::from_secs(10);
 
 impl Session {
     /// A park that is pending has an ending of its own to announce.
@@ -39,6 +40,8 @@ impl Session {
             let let_go = self.quota.waiting.drain(..).map(|id| Effect::Order(Order::Go { id }));
             self.out.effects.extend(let_go);
         }
+        // The clock may have been set back.
+        self.saved.hold.iter_mut().for_each(|hold| hold.since = hold.since.min(now));
         match self.saved.hold.as_ref().map(|hold| hold.what) {
             Some(Held::Step) if self.quota.waiting.is_empty() => self.step_was_dropped(now),
             Some(Held::Resume) if self.process.is_none() && self.saved.parking.is_pending() => {}
@@ -49,6 +52,22 @@ impl Session {
             let ends_at = self.hold_ends_at().filter(|&at| at > now);
             let waits_for_user = self.saved.hold.as_ref().is_some_and(|hold| hold.cause == HoldCause::Pause);
             self.out.set(Timer::Hold, ends_at.or((!waits_for_user).then(|| after(now, LOOK_AGAIN))));
+        }
+    }
+
+    /// For a step that was never let go. What becomes of a hold that has lost it is up to `follow_hold`.
+    pub(super) fn waiting_step_ended(&mut self, id: u32, end: StepEnd, now: Timestamp) {
+        let was_waiting = self.quota.waiting.extract_if(.., |&mut other| other == id).count() > 0;
+        if end.answered {
+            // The bridge has had no answer in time.
+            self.windows_reported(end.windows, now);
+            if self.holds_step() && self.quota.waiting.is_empty() {
+                self.end_hold(Ending::WorkWentOn, now);
+            }
+        } else if was_waiting && !end.aborted && self.saved.hold.is_none() {
+            self.quota.turn_was_cut = true;
+            self.out.log(Note::HeldStepLost);
+            self.tell_park(Event::HeldStepLost(now), now);
         }
     }
 
@@ -82,8 +101,13 @@ impl Session {
         }
     }
 
-    pub(super) fn end_turn(&mut self) {
-        self.quota.turn_was_cut = true;
+    /// A subagent that is ended hands back to the main thread, whose next step is no new work.
+    pub(super) fn follows_ended_turn(&self, now: Timestamp) -> bool {
+        self.quota.turn_ended.is_some_and(|at| within(at, HANDS_BACK, now) && self.view.typed < at)
+    }
+
+    pub(super) fn end_turn(&mut self, now: Timestamp) {
+        (self.quota.turn_was_cut, self.quota.turn_ended) = (true, Some(now));
         self.out.log(Note::EndedHeldTurn);
         self.out.effects.extend(self.quota.waiting.drain(..).map(|id| Effect::Order(Order::End { id })));
     }
@@ -93,7 +117,7 @@ impl Session {
         let hold = self.saved.hold.as_ref();
         let guard = hold.map_or(Guard::Reserve, |hold| hold.cause.guard());
         let until = hold.filter(|_| guard != Guard::Order).and_then(|hold| hold.until).unwrap_or(Timestamp::MAX);
-        (self.quota.waiver, self.quota.cancelled) = (Some(Waiver { guard, until }), false);
+        (self.quota.waiver, self.quota.turn_ended) = (Some(Waiver { guard, until }), None);
         guard
     }
 
@@ -112,15 +136,13 @@ impl Session {
         self.end_hold(Ending::Cancelled, now);
         self.tell_park(Event::End(Ending::Cancelled), now);
         match what {
-            Held::Step => self.end_turn(),
+            Held::Step => self.end_turn(now),
             Held::Prompt => self.refuse_held_prompts(),
             Held::Run | Held::Resume => {}
         }
         if self.saved.role == Role::Headless {
             self.close(Closing::Stop, now);
         }
-        // What a subagent leaves undone would start another turn.
-        self.quota.cancelled = what == Held::Step;
         self.out.done(caller, Done::CancelledHeldWork);
     }
 }

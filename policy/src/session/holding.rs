@@ -38,6 +38,9 @@ impl Session {
         (self.quota.stepped, self.quota.turn_was_cut) = (now, false);
         self.quota.waiting.retain(|&other| other != id);
         self.quota.waiting.push(id);
+        if self.follows_ended_turn(now) {
+            return self.end_turn(now);
+        }
         self.quota.unanswered.push(id);
         if self.saved.park().is_some_and(|park| park.after_hold && park.phase == Phase::Waiting) {
             self.tell_park(Event::TurnLives, now);
@@ -78,12 +81,11 @@ impl Session {
     pub(super) fn govern(&mut self, place: Option<&Place>, now: Timestamp) {
         while let Some(what) = self.waiting_work() {
             match self.verdict(what, now) {
-                Verdict::Hold(..) if what == Held::Step && self.quota.cancelled => return self.end_turn(),
                 Verdict::Hold(cause, until) => self.begin_hold(what, cause, until, now),
                 Verdict::Wait if what == Held::Step => {}
                 // The resume that it then needs is refused, with the reason.
                 Verdict::Go if self.has_moved(place, now) => {
-                    self.end_turn();
+                    self.end_turn(now);
                     self.park_held_turn(now);
                     continue;
                 }
@@ -115,7 +117,7 @@ impl Session {
             _ => Some(Guard::Reserve),
         };
         let waiver = self.quota.waiver.filter(|waiver| now < waiver.until).map(|waiver| waiver.guard);
-        let waived = presence.max(waiver).max(self.quota.has_no_plan.then_some(Guard::Credits));
+        let waived = presence.max(waiver).max(self.has_no_plan().then_some(Guard::Credits));
         let verdict = self.quota.usage.verdict(Applicant { waived, hold }, &self.rules, now);
         if waived.is_some() || matches!(verdict, Verdict::Hold(..)) {
             return verdict;

@@ -116,7 +116,7 @@ impl Session {
     /// sent an Esc, since any other dialog looks the same, so this one is started once more when the reset has passed.
     fn restart_if_stuck(&mut self, now: Timestamp) {
         let is_untouched = self.view.typed < self.saved.started;
-        match self.saved.resets_at().filter(|_| is_untouched && self.saved.is_parked()) {
+        match self.saved.resets_at().filter(|_| is_untouched && self.saved.parking.is_pending() && !self.holds_step()) {
             Some(reset) if reset > now => self.out.set(Timer::Restart, reset),
             Some(reset) if self.saved.started < reset && self.view.activity.is_dialog() => {
                 self.out.log(Note::Restarting);

@@ -19,23 +19,37 @@ const SAME_RESET: SignedDuration = SignedDuration::from_secs(75);
 
 impl Session {
     pub(super) fn windows_reported(&mut self, windows: Vec<Window>, now: Timestamp) {
+        if windows.is_empty() {
+            return;
+        }
         // The end of a step brings the same figures, and says which request they came with.
-        if self.quota.sent.is_empty() && !windows.is_empty() {
+        if self.quota.sent.is_empty() {
             self.quota.news.push(News::Reading(Reading { windows: windows.clone(), at: now, asked: None }));
         }
         self.view.windows = windows;
     }
 
     pub(super) fn step_ended(&mut self, id: u32, end: StepEnd, now: Timestamp) {
-        let StepEnd { answered, aborted, windows } = end;
-        (self.quota.stepped, self.quota.aborted) = (now, aborted);
-        let Some(asked) = self.quota.sent.remove(&id) else { return self.quota.waiting.retain(|&held| held != id) };
-        self.quota.has_no_plan = if answered { windows.is_empty() } else { self.quota.has_no_plan };
-        let reading = Reading { windows: windows.clone(), at: now, asked: Some(asked) };
-        self.quota.news.push(News::StepEnded(id, (answered && !windows.is_empty()).then_some(reading)));
-        if !answered && !aborted {
-            self.windows_reported(windows, now);
+        (self.quota.stepped, self.quota.aborted) = (now, end.aborted);
+        let Some(asked) = self.quota.sent.remove(&id) else { return self.waiting_step_ended(id, end, now) };
+        match end {
+            // The server has had it, so it stays in the account until a later answer has counted it.
+            StepEnd { aborted: true, .. } => self.quota.news.push(News::Changed),
+            StepEnd { answered: true, windows, .. } if !windows.is_empty() => {
+                self.view.windows.clone_from(&windows);
+                self.quota.news.push(News::StepEnded(id, Some(Reading { windows, at: now, asked: Some(asked) })));
+            }
+            StepEnd { answered, windows, .. } => {
+                self.quota.had_bare_answer |= answered;
+                self.quota.news.push(News::StepEnded(id, None));
+                self.windows_reported(windows, now);
+            }
         }
+    }
+
+    /// As for an API key.
+    pub(super) fn has_no_plan(&self) -> bool {
+        self.quota.had_bare_answer && self.view.windows.is_empty()
     }
 
     /// No other session changes `usage` until it has been handed back.
@@ -61,8 +75,9 @@ impl Session {
         let was_held = self.saved.hold.is_some();
         self.govern(place, now);
         // A hold may have to outlive a power cut, and so must the figures that it rests on.
-        let durable = self.saved.hold.is_some() && !was_held;
-        let changed = (durable || stored.as_ref() != Some(&self.quota.usage)).then(|| self.quota.usage.clone().into());
+        let durable = self.saved.hold.is_some();
+        let changed = (durable && !was_held || stored.as_ref() != Some(&self.quota.usage))
+            .then(|| self.quota.usage.clone().into());
         self.out.push(Effect::CloseUsage { changed, durable });
     }
 
@@ -83,8 +98,9 @@ impl Session {
         };
         let demand = span.map(|(from, last)| Demand { priority, from, until: after(last, stalled_after) });
         // Each sign of life would otherwise cost a write.
+        let no_news = (stalled_after / 10).max(SignedDuration::from_secs(1));
         let is_known = self.quota.demand.zip(demand).map_or(self.quota.demand == demand, |(old, new)| {
-            (old.priority, old.from) == (new.priority, new.from) && within(old.until, stalled_after / 10, new.until)
+            (old.priority, old.from) == (new.priority, new.from) && within(old.until, no_news, new.until)
         });
         if !is_known {
             self.quota.demand = demand;

@@ -171,14 +171,14 @@ struct Quota {
     /// The bridge has ended the turn at a held step.
     turn_was_cut: bool,
     at_work_since: Option<Timestamp>,
-    /// Its answers come with no windows, as for an API key.
-    has_no_plan: bool,
+    /// An answer has come with no windows.
+    had_bare_answer: bool,
     /// When the user opened a window onto it, and when they last sent it a prompt.
     user_arrived: Timestamp,
     user_prompted: Timestamp,
     waiver: Option<Waiver>,
-    /// The user has cancelled a held turn, and nobody has asked for work since.
-    cancelled: bool,
+    /// When the bridge was last told to end a turn, unless someone has asked for work since.
+    turn_ended: Option<Timestamp>,
 }
 
 /// What the account has yet to hear.

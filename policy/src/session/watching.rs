@@ -56,7 +56,7 @@ impl Session {
             Seen::Queued { at } => (at, Author::User),
             _ => return,
         };
-        self.quota.cancelled &= !by.gives_work();
+        self.quota.turn_ended.take_if(|&mut ended| by.gives_work() && at > ended);
         if by == Author::User && at >= self.saved.started && self.calls.last_turn.unconfirmed.is_none() {
             self.quota.user_prompted = at;
         }

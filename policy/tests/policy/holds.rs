@@ -69,6 +69,10 @@ fn request(session: &mut Session, request: Request, time: &str) -> Vec<Effect> {
     feed(session, Input::Request(CallerId(1), Origin::Process(1), request), at(time))
 }
 
+fn press_key(session: &mut Session, time: &str) -> Vec<Effect> {
+    feed(session, Input::Typed(vec![Keypress::Other], at(time)), at(time))
+}
+
 fn goes(effects: &[Effect]) -> bool {
     effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Go { .. })))
 }
@@ -169,7 +173,7 @@ fn a_reserve_stays_when_its_owner_comes_back() {
 fn a_user_who_is_present_is_not_held() {
     let mut session = working(no_credits, vec![five_hour(99.0, "5h")]);
     assert!(goes(&ask(&mut session, 1, "10m")));
-    feed(&mut session, Input::Typed(vec![Keypress::Other], at("15m")), at("15m"));
+    press_key(&mut session, "15m");
     assert!(goes(&ask(&mut session, 2, "24m")));
     assert!(!goes(&ask(&mut session, 3, "25m")));
 }
@@ -177,7 +181,7 @@ fn a_user_who_is_present_is_not_held() {
 #[test]
 fn a_key_does_not_end_a_hold_and_a_prompt_does() {
     let mut session = held();
-    assert!(!goes(&feed(&mut session, Input::Typed(vec![Keypress::Other], at("30m")), at("30m"))));
+    assert!(!goes(&press_key(&mut session, "30m")));
     assert!(!goes(&ask(&mut session, 2, "30m")));
     let effects = see(&mut session, [Seen::Queued { at: at("31m") }], "31m");
     assert!(goes(&effects));
@@ -219,8 +223,104 @@ fn cancel_ends_the_turn_and_whatever_it_would_start() {
     let effects = request(&mut session, Request::Cancel, "30m");
     assert!(ends(&effects) && !goes(&effects));
     assert_eq!(notices(&effects), [&Notice::Ended(Ending::Cancelled)]);
-    assert!(ends(&ask(&mut session, 2, "31m")));
+    assert!(ends(&ask(&mut session, 2, "30m 1s")));
     assert!(!session.saved().is_parked());
+    assert!(!ends(&ask(&mut session, 3, "2h")));
+    assert_eq!(guard(&session), Some(Guard::Credits));
+
+    // A look at the window just before does not make that the user's own work, and a prompt just after does.
+    let mut session = held();
+    press_key(&mut session, "30m");
+    request(&mut session, Request::Cancel, "30m 1s");
+    assert!(ends(&ask(&mut session, 2, "30m 2s")));
+    press_key(&mut session, "30m 3s");
+    assert!(goes(&ask(&mut session, 3, "30m 4s")));
+}
+
+#[test]
+fn requests_that_are_aborted_on_their_way_count() {
+    let mut session = working(no_credits, vec![five_hour(90.0, "5h")]);
+    let sent = (1..20).take_while(|&id| {
+        let is_sent = goes(&ask(&mut session, id, "20m"));
+        end_step(&mut session, id, StepEnd { aborted: true, ..StepEnd::default() }, "20m");
+        is_sent
+    });
+    assert_eq!(sent.count(), 4);
+}
+
+#[test]
+fn a_window_with_no_reset_is_held_for_as_long_as_it_can_last() {
+    let mut session = working(no_credits, vec![Window { resets_at: None, ..five_hour(100.0, "0s") }]);
+    assert!(!goes(&ask(&mut session, 1, "20m")) && !goes(&run_until(&mut session, "5h")));
+    assert!(goes(&run_until(&mut session, "5h 2s")));
+}
+
+#[test]
+fn an_odd_answer_neither_holds_work_nor_frees_it() {
+    let mut session = working(no_credits, vec![five_hour(1.0, "5h")]);
+    for id in 1..100 {
+        assert!(goes(&ask(&mut session, id, &format!("20m {id}s"))), "{id}");
+        answer(&mut session, id, vec![five_hour(-1.0, "5h")], &format!("20m {id}s 1ms"));
+    }
+    ask(&mut session, 100, "30m");
+    answer(&mut session, 100, vec![], "31m");
+    see(&mut session, [reading(vec![five_hour(100.0, "5h")], "32m")], "32m");
+    assert!(!goes(&ask(&mut session, 101, "33m")));
+}
+
+#[test]
+fn a_held_step_that_went_out_all_the_same_needs_no_resume() {
+    let mut session = held();
+    let effects = answer(&mut session, 1, vec![five_hour(99.0, "5h")], "30m");
+    assert_eq!((notices(&effects), session.saved().is_parked()), (vec![&Notice::Ended(Ending::WorkWentOn)], false));
+}
+
+#[test]
+fn a_step_that_is_cut_while_it_only_waits_its_turn_is_resumed() {
+    let mut session = working(no_credits, vec![five_hour(94.0, "5h")]);
+    assert_eq!([1, 2].map(|id| goes(&ask(&mut session, id, "20m"))), [true, false]);
+    end_step(&mut session, 2, StepEnd::default(), "21m");
+    assert!(session.saved().is_parked());
+}
+
+#[test]
+fn a_prompt_ends_a_hold_after_the_clock_has_been_set_back() {
+    let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
+    assert!(!goes(&ask(&mut session, 1, "3h")) && !goes(&see(&mut session, [], "1h")));
+    assert!(goes(&see(&mut session, [Seen::Queued { at: at("1h 1m") }], "1h 1m")));
+}
+
+#[test]
+fn a_session_may_count_as_stalled_at_once() {
+    let mut session = held();
+    change_rules(&mut session, |rules| rules.settings.stalled_after.0 = span("0s"), "30m");
+    assert!(goes(&run_until(&mut session, "5h 1s")));
+}
+
+#[test]
+fn a_question_in_a_revived_session_is_not_taken_for_a_stuck_menu() {
+    let mut session = start(held().saved().clone().reopened(Role::Supervised, at("1h")), Method::Keys);
+    change_rules(&mut session, |rules| no_credits(&mut rules.settings.quota), "1h");
+    feed(&mut session, Input::Linked(HOLDS), at("1h"));
+    see(&mut session, [reading(vec![five_hour(98.0, "5h")], "1h")], "1h");
+    assert!(!goes(&ask(&mut session, 1, "2h")));
+    see(&mut session, [Seen::Activity(Activity::Asking)], "2h");
+    let effects = run_until(&mut session, "5h 1s");
+    assert!(goes(&effects) && !effects.iter().any(|effect| matches!(effect, Effect::Process(_))), "{effects:?}");
+}
+
+#[test]
+fn a_held_session_that_is_stopped_or_open_elsewhere_is_not_brought_back() {
+    let mut orphan = Session::new(held().saved().clone(), Bench::new().rules);
+    feed(&mut orphan, Input::Reconcile, at("1h"));
+    let effects = feed(&mut orphan, Input::Examined { seen: vec![], open_elsewhere: true }, at("1h"));
+    assert_eq!(notices(&effects), [&Notice::Ended(Ending::OpenedElsewhere)]);
+    assert!(!effects.iter().any(|effect| matches!(effect, Effect::Process(_))), "{effects:?}");
+
+    let mut session = held();
+    request(&mut session, Request::Stop, "30m");
+    let effects = feed(&mut session, Input::Exited { code: Some(129), seen: vec![] }, at("30m"));
+    assert!(effects.iter().any(|effect| matches!(effect, Effect::RemoveRecord)), "{effects:?}");
 }
 
 #[test]

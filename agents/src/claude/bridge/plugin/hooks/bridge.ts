@@ -92,6 +92,7 @@ async function* openLink($: EngineInterface): AsyncGenerator<string> {
   } catch (error) {
     // Older clients have no such call, and a module may not test for one.
     if (!(error instanceof TypeError)) throw error
+    setStanding('alone')
     for await (const piece of $.process.spawn({ argv: ARGV, input: hello(false) })) {
       if (piece.stream === 'stdout') yield piece.text
     }

@@ -13,6 +13,7 @@ export type StepReport =
 /** `asks` has a session that governs, `linking` may have one in a moment, and `alone` has nobody to ask. */
 type Standing = 'asks' | 'linking' | 'alone'
 type Outcome = 'go' | 'end'
+type Timer = { cancel: () => void }
 type Reporter = (fact: StepReport) => void
 
 /** How long a session may take to answer, or a link to open. */
@@ -63,7 +64,8 @@ async function stopClock($: EngineInterface, over: Promise<unknown>): Promise<vo
 function awaitAnswer($: EngineInterface, id: number, signal: AbortSignal, report: Reporter, onSilence: () => void): Promise<Outcome> {
   let settle: (outcome: Outcome) => void
   const outcome = new Promise<Outcome>(resolve => (settle = resolve))
-  let timer: { cancel: () => void } | undefined
+  let timer: Timer | undefined
+  let brief: Timer | undefined
 
   const later = (ms: number, then: () => void): void => {
     timer?.cancel()
@@ -82,20 +84,23 @@ function awaitAnswer($: EngineInterface, id: number, signal: AbortSignal, report
     missed = false
   }
   const end = (): void => settle('end')
+  const wait = (ms: number): void => {
+    later(ms, ask)
+    // A hook that runs out of time is skipped, and its request sent. Ending the turn is the lesser harm.
+    brief ??= $.clock.after(BRIEF_MS, () => void stopClock($, outcome).then(end, end))
+  }
 
   waiting.set(id, news => {
     if (news === 'standing') ask()
-    else if (news.type === 'wait') later(news.ask_again_ms, ask)
+    else if (news.type === 'wait') wait(news.ask_again_ms)
     else settle(news.type)
   })
   signal.addEventListener('abort', end)
-  // A hook that runs out of time is skipped, and its request sent. Ending the turn is the lesser harm.
-  const brief = $.clock.after(BRIEF_MS, () => void stopClock($, outcome).then(end, end))
   ask()
   return outcome.finally(() => {
     waiting.delete(id)
     timer?.cancel()
-    brief.cancel()
+    brief?.cancel()
   })
 }
 
