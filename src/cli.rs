@@ -58,10 +58,10 @@ pub enum Command {
     /// Show where the settings are, and those in force
     #[command(after_help = "Examples:\n  unpark config   exits with 1, and names the line, if the file has a mistake")]
     Config,
-    /// Resume now, without waiting
+    /// Resume now, without waiting; on a hold, that may use the reserve or credits
     #[command(after_help = "Examples:\n  unpark resume api\n  unpark resume --all")]
     Resume(Which),
-    /// Drop the pending resume
+    /// Drop the pending resume, or the work that is held
     #[command(after_help = "Examples:\n  unpark cancel api\n  unpark cancel --all")]
     Cancel(Which),
     /// End a session

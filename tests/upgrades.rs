@@ -241,7 +241,7 @@ fn usage_of_format_1_is_found_by_its_name_and_holds_work() {
     let (mut usage, reset) = (USAGE.parse::<Value>().unwrap(), in_seconds(3));
     usage["windows"][0]["resets_at"] = json!(reset);
     restore_usage(&machine, &usage.to_string());
-    mentions(&machine.succeeds(&["claude", "-p", "work"]), "the five-hour window is all but full");
+    mentions(&machine.succeeds(&["claude", "-p", "work"]), "the five-hour window is full or nearly so");
     assert!(machine.stand_in.log().0[0].at >= reset);
 }
 

@@ -62,8 +62,8 @@ fn each_window_has_its_bar_its_reset_and_its_pace() {
     let full: Timestamp = accounts[0]["windows"][0]["full_at"].take().as_str().unwrap().parse().unwrap();
     assert!((in_minutes(59)..in_minutes(62)).contains(&full), "{full}");
     let windows = json!([
-        {"kind": "five_hour", "used_percent": 40.0, "resets_at": soon, "full_at": null},
-        {"kind": "seven_day", "used_percent": 65.0, "resets_at": late, "full_at": null},
+        {"kind": "five_hour", "used_percent": 40.0, "resets_at": soon, "full_at": null, "kept_percent": 0.0},
+        {"kind": "seven_day", "used_percent": 65.0, "resets_at": late, "full_at": null, "kept_percent": 0.0},
     ]);
     let folder = machine.path("home/.claude");
     assert_eq!(
@@ -90,7 +90,8 @@ fn old_figures_say_their_age_and_a_window_that_has_reset_says_so() {
     mentions(&text, &format!("as of {}, 3h ", clock(then)));
     mentions(&text, &format!("[....................]    -  was reset at {}\n", clock(reset)));
     assert!(!text.contains("Credits"), "{text}");
-    let window = json!({"kind": "five_hour", "used_percent": 0.0, "resets_at": null, "full_at": null});
+    let window =
+        json!({"kind": "five_hour", "used_percent": 0.0, "resets_at": null, "full_at": null, "kept_percent": 0.0});
     assert_eq!(accounts(&machine)[0]["windows"][0], window);
     assert_eq!(line(&machine, &["--usage"]), format!("5h reset, 7d 65/100, as of {}\n", clock(then)));
 }
@@ -98,7 +99,9 @@ fn old_figures_say_their_age_and_a_window_that_has_reset_says_so() {
 #[test]
 fn spent_credits_are_told() {
     let (machine, reset) = (Machine::new(), in_minutes(60));
-    machine.reports("claude", ".claude", in_minutes(-1), &[(FiveHour, 100.0, reset)]);
+    for minutes in [-2, -1] {
+        machine.reports("claude", ".claude", in_minutes(minutes), &[(FiveHour, 100.0, reset)]);
+    }
     assert_eq!(accounts(&machine)[0]["credits_in_use"], true);
     mentions(&text(&machine), "Credits are being spent");
     assert_eq!(line(&machine, &["--usage"]), format!("5h full until {}, on credits\n", clock(reset)));
@@ -115,6 +118,7 @@ fn a_hold_shows_under_its_own_account_and_in_status() {
     let text = text(&machine);
     let (own, other) = text.split_once("\n\n").unwrap();
     mentions(own, &format!("api is held until {until}, to keep the five-hour reserve."));
+    assert_eq!(accounts(&machine)[0]["windows"][0]["kept_percent"], 50.0);
     mentions(other, "[##........==========]  10%");
     assert!(other.contains("the last 50% (=) is kept for you") && !other.contains("api"), "{other}");
 
@@ -125,8 +129,8 @@ fn a_hold_shows_under_its_own_account_and_in_status() {
     );
     assert_eq!(line(&machine, &["--usage", "--pane", "%1", "--socket", "elsewhere"]), "");
     let table = machine.succeeds(&["status"]);
-    mentions(&table, &format!("held until {until}, for 1h "));
-    mentions(&table, " more: 50% of the five-hour window is kept for you; `unpark resume api`");
+    mentions(&table, &format!("held until {until}, 1h "));
+    mentions(&table, " from now: 50% of the five-hour window is kept for you; `unpark resume api`");
     assert!(!table.contains("PRIORITY"), "{table}");
 }
 

@@ -146,6 +146,7 @@ impl Runner {
     async fn run(mut self, progress: impl Fn(&Name, &Notice)) -> Result<u8> {
         let (mut interrupt, mut terminate, mut hang_up) =
             (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+        self.host.feed(Input::Seen(self.host.recorded_usage(&self.agent)));
         self.host.feed(Input::Ready(self.host.profile(&self.agent).into()));
         let code = loop {
             if let Some(code) = self.carry_out(&progress) {

@@ -51,7 +51,7 @@ fn words(line: &ParkLine, session: &Name) -> String {
         ParkLine::ResumesAt(at) => format!("parked {} · `unpark cancel {session}` or a prompt cancels", until(*at)),
         ParkLine::Held(cause, at) => {
             let until = at.map(|at| format!(" {}", until(at))).unwrap_or_default();
-            format!("held{until} · a prompt or `unpark resume {session}` {} · {cause}", cause.guard().without_it())
+            format!("held{until} {} · a prompt or `unpark resume {session}` goes on", cause.purpose())
         }
         ParkLine::Paused => format!("parked, and on hold · `unpark resume {session}` goes on, and a prompt cancels"),
         ParkLine::Delayed(reason) => format!("parked · `unpark cancel {session}` cancels · it is due, but {reason}"),

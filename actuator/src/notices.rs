@@ -93,7 +93,7 @@ impl Payload {
             agent: record.agent.clone(),
             cwd: record.workplace().into(),
             reason: reason(notice),
-            resets_at: record.session.resets_at(),
+            resets_at: if let Notice::Billing { until, .. } = notice { *until } else { record.session.resets_at() },
             resumes_at: record.session.resumes_at,
             title: format!("{}: {}", record.name(), headline(notice)),
             text: format!("{}: {}", record.name(), sentence(notice)),

@@ -48,6 +48,7 @@ pub fn load(store: &Store) -> Loaded {
     let last_good = store.last_good_settings();
     let kept = read(&last_good).unwrap_or_default();
     let text = read(&path()).map_err(|error| Problem { line: None, said: OutsideText(error.to_string()) });
+    let meant_to_hold = text.as_ref().is_ok_and(|text| ["use_credits", "[quota"].iter().any(|it| text.contains(it)));
     match text.and_then(|text| Ok((parse(&text)?, text))) {
         Ok((settings, text)) => {
             if text != kept {
@@ -56,7 +57,13 @@ pub fn load(store: &Store) -> Loaded {
             }
             Loaded { settings, problem: None }
         }
-        Err(problem) => Loaded { settings: parse(&kept).unwrap_or_default(), problem: Some(problem) },
+        Err(mut problem) => {
+            let settings = parse(&kept).unwrap_or_default();
+            if meant_to_hold && !settings.quota.holds() {
+                problem.said.0 += ". Until that is put right, no work is held and credits may be spent";
+            }
+            Loaded { settings, problem: Some(problem) }
+        }
     }
 }
 
@@ -112,7 +119,8 @@ pub fn parse(text: &str) -> Result<Settings, Problem> {
     let toml_error = |error: toml::de::Error| {
         let line = text.lines().nth(line_of(error.span())).unwrap_or_default();
         let hint = if line.contains(LOOKALIKES) { " (retype the line's no-break spaces or curly quotes)" } else { "" };
-        at_line(error.span(), &(with_advice(error.message()) + hint))
+        let problem = quota_advice(line, error.message()).unwrap_or_else(|| with_advice(error.message()));
+        at_line(error.span(), &(problem + hint))
     };
     let mut table = DeTable::parse(text).map_err(toml_error)?;
     lower_keys(table.get_mut());
@@ -136,10 +144,31 @@ fn with_advice(problem: &str) -> String {
         Some((_, "a string")) => r#"; put it in quotes, and give a length of time its unit, as in "60s""#,
         Some((_, "a boolean")) => "; write true or false, with no quotes",
         Some((_, "u32")) => "; write a whole number, with no quotes or sign",
-        Some((_, "f64")) => "; write a number, with no quotes and no % sign",
         _ => "",
     };
     format!("{}{advice}", problem.trim())
+}
+
+/// The parser's own words mislead for these values, and for a key that is under the wrong heading.
+fn quota_advice(line: &str, problem: &str) -> Option<String> {
+    let key = line.split('=').next()?.trim().rsplit('.').next()?.to_lowercase().replace('-', "_");
+    let is_misplaced = problem.starts_with(&format!("unknown field `{key}`"));
+    let is_worded = ["unknown field", "duplicate", "missing"].iter().any(|start| problem.starts_with(start))
+        || problem.contains("; ");
+    let advice = match key.as_str() {
+        "use_credits" | "back_at" | "keep" if is_misplaced => "belongs right under the line [quota]",
+        "five_hour" | "seven_day" | "weekly" if is_misplaced => "belongs in `keep = { … }`, under the line [quota]",
+        _ if is_misplaced && to_toml(&Settings::default()).contains(&format!("\n{key} = ")) => {
+            "belongs above the first line in square brackets"
+        }
+        _ if is_worded => return None,
+        "use_credits" => "is true or false, with no quotes",
+        "back_at" => r#"is a time of day in quotes, such as "09:00" or "9am""#,
+        "five_hour" | "seven_day" | "weekly" => "is the percent to keep, with no quotes and no % sign",
+        "keep" => "is written like { five_hour = 50, seven_day = 20 }, with no quotes and no % sign",
+        _ => return None,
+    };
+    Some(format!("`{key}` {advice}"))
 }
 
 fn check_agent(name: &str, entry: &AgentSettings) -> Option<String> {
@@ -212,6 +241,17 @@ mod tests {
             ("enabled\u{a0}= true", "no-break spaces"),
             ("message = “go on”", "curly quotes"),
             ("max_attempts = \"3\"", "a whole number"),
+            ("use_credits = false", "right under the line [quota]"),
+            ("[quota]\naway_after = \"1m\"", "above the first line"),
+            ("[quota.keep]\nback_at = \"9am\"", "right under the line [quota]"),
+            ("[quota]\nfive_hour = 50", "belongs in `keep"),
+            ("[quota]\nuse_credits = no", "true or false"),
+            ("[quota]\nback_at = 09:00", "in quotes, such as"),
+            ("[quota]\nback_at = \"25:00\"", "not a time of day"),
+            ("[quota]\nkeep = { five_hour = 50% }", "no % sign"),
+            ("[quota]\nkeep.five_hour = \"50%\"", "no % sign"),
+            ("[quota]\nkeep = { five_hour = 150 }", "from 0 to 100"),
+            ("[quota]\nkeep = { daily = 5 }", "unknown field `daily`"),
         ] {
             assert!(parse(mistake).unwrap_err().to_string().contains(words), "{mistake}");
         }

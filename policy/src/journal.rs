@@ -72,7 +72,7 @@ pub enum Note {
     /// A hold that has ended then.
     #[display("for {}: {}", Period::secs(_1.duration_since(_0.since).as_secs().max(0)), _0.cause)]
     Held(Hold, Timestamp),
-    #[display("the held step is gone, so its turn will get a resume")]
+    #[display("the held step is gone; unless it asks again, its turn will get a resume")]
     HeldStepLost,
     #[display("told to end the held turn")]
     EndedHeldTurn,

@@ -140,7 +140,7 @@ pub enum Refusal {
     Text(TextError),
     #[error("unpark is not watching this agent, so it cannot tell when to type")]
     NotWatching,
-    #[error("the text was held for quota, and the user has cancelled it")]
+    #[error("the work was held for quota, and the user has cancelled it")]
     CancelledInHold,
     #[error("the text cannot be sent safely: {0}")]
     Undeliverable(Fault),

@@ -75,7 +75,8 @@ fn remarks(answer: &Answer, verb: &Verb) -> Vec<String> {
     let remarks = [
         answer.truncated.then(|| "only the last 256 KiB are shown".into()),
         if answer.timed_out {
-            Some(format!("the time ran out while it was {state}, and it goes on"))
+            let rest = if answer.sent == Some(false) { "" } else { ", and it goes on" };
+            Some(format!("the time ran out while it was {state}{rest}"))
         } else {
             unusual.then(|| format!("it is {state}"))
         },

@@ -98,3 +98,13 @@ fn exec_does_not_start_into_a_full_window() {
         assert_eq!(output.join().unwrap().stdout, b"Done: second\n");
     });
 }
+
+#[test]
+fn exec_goes_by_the_figures_that_a_plain_codex_has_left() {
+    let codex = without_credits();
+    let reset = all_but_full(&codex, 5);
+    assert!(codex.run("codex", &["exec", "plain"], b"").unwrap().status.success());
+    codex.steer(json!({}));
+    assert_eq!(codex.succeeds(&["codex", "exec", "second"]).lines().next(), Some("Done: second"));
+    assert!(Timestamp::now() >= reset);
+}

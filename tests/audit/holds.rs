@@ -32,7 +32,7 @@ fn past_and_present_holds_are_listed_and_change_no_total_of_the_stops() {
         "session": "past", "agent": "claude", "session_id": "s", "cwd": "/src/<b>\x1b[2J",
         "at": since, "ended_at": since + SignedDuration::from_mins(90), "held_seconds": 5400,
         "cause": {"kind": "credits", "window": "five_hour"},
-        "reason": "the five-hour window is all but full, and use_credits is false",
+        "reason": "the five-hour window is full or nearly so, and use_credits is false",
     });
     assert_eq!(report["holds"][0], past);
     let seconds = report["holds"][1]["held_seconds"].as_i64().unwrap();

@@ -26,8 +26,8 @@ fn a_hold_is_announced_once_shown_while_it_lasts_and_logged() {
     let plan = Plan::on(&machine, &[five_hour(70, SOON)]);
     let agent = held(&machine);
     assert_eq!(is_held(&agent, "use_credits is false").resets_at, Some(plan.reset()));
-    mentions(&find("the line", || agent.line()), "a prompt or `unpark resume api` goes on, and may spend credits");
-    mentions(&machine.notice("parked")["reason"].to_string(), "the five-hour window is all but full");
+    mentions(&find("the line", || agent.line()), "to spend no credits · a prompt or `unpark resume api` goes on");
+    mentions(&machine.notice("parked")["reason"].to_string(), "the five-hour window is full or nearly so");
     finishes(&agent);
     machine.notice("resumed");
     assert_eq!((notified(&machine, "parked"), agent.line()), (1, None));

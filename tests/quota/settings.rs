@@ -47,3 +47,11 @@ fn one_time_of_day_may_be_written_in_several_ways() {
         mentions(&machine.succeeds(&["config"]), "back_at = \"09:00\"");
     }
 }
+
+#[test]
+fn a_mistake_in_the_first_settings_says_that_nothing_is_held() {
+    let machine = Machine::bare();
+    machine.configure("[quota]\nuse_credits = false\nkeep = { five_hour = 50% }\n").unwrap();
+    let said = said(&machine.unpark(&["config"]).unwrap());
+    ["line 3", "no % sign", "no work is held"].iter().for_each(|words| mentions(&said, words));
+}

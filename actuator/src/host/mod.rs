@@ -115,12 +115,21 @@ impl<T: Terminal> Host<T> {
         }
     }
 
+    /// What the agent has noted of its account while unpark was not watching. Reading it is only worth it for a hold.
+    pub fn recorded_usage(&self, agent: &Agent) -> Vec<Seen> {
+        let recorded = agent.quota.as_ref().and_then(|quota| quota.recorded);
+        let account = self.driver.record.config_dir.as_ref().filter(|_| self.driver.settings().quota.holds());
+        let readings = recorded.zip(account).map(|(recorded, account)| recorded(account)).unwrap_or_default();
+        readings.into_iter().filter(|reading| reading.at <= Timestamp::now()).map(Seen::Usage).collect()
+    }
+
     /// Tells the session that its agent is running, after [`Driver::follow`]. `history` comes before what is read.
     pub fn start_agent(&mut self, agent: &Agent, mut history: Vec<Seen>) {
         let (profile, Driver { store, record, .. }) = (self.profile(agent), &self.driver);
         if let Some(Err(error)) = record.config_dir.as_ref().map(|dir| store.remember_config_dir(&agent.name, dir)) {
             self.driver.note_storage(Some(error));
         }
+        history.extend(self.recorded_usage(agent));
         history.extend(self.driver.look(Timestamp::now()));
         self.feed(Input::Started { program: Program::Agent(profile.into()), history });
     }

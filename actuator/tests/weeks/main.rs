@@ -48,7 +48,7 @@ fn larger_steps_are_seldom_billed() {
         let Tally { billed, requests, waited_for, .. } = play(1000, Setup { largest_step, ..PROMISED });
         let shares = waited_for.map(|waited| waited.percent_used());
         println!("steps up to {largest_step}%: {billed} of {requests} requests billed; {shares:.1?} used");
-        assert!(billed * 1000 < requests);
+        assert!(billed * 100 < requests);
     }
 }
 

@@ -62,6 +62,8 @@ test('it shakes hands, and says that there is a draft but not what it is', async
     { type: 'draft', present: true },
     { type: 'pong' },
   ])
+  // Under `-p`, even an empty line on the screen is an event in the output.
+  expect(world.shown).toEqual([])
 })
 
 test('an order may come in pieces, and one that it does not know is passed over', async ($, on) => {

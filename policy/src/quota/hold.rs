@@ -33,7 +33,7 @@ pub enum Held {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum HoldCause {
-    #[display("the {window} window is all but full, and use_credits is false")]
+    #[display("the {window} window is full or nearly so, and use_credits is false")]
     Credits { window: WindowKind },
     #[display("{kept} of the {window} window is kept for you")]
     Reserve { window: WindowKind, kept: Share },
@@ -44,7 +44,7 @@ pub enum HoldCause {
     Pause,
 }
 
-/// What a hold protects. A user who sets one aside sets aside those before it too.
+/// What a hold protects. Where one does not apply, neither do those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Guard {
     Order,
@@ -64,6 +64,22 @@ impl Guard {
 }
 
 impl HoldCause {
+    /// Whether going on in spite of this means going on in spite of `other`.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        self == other
+            || matches!((self, other), (Self::Credits { window }, Self::Reserve { window: its, .. }) if window == its)
+    }
+
+    /// Short, and to follow "held".
+    pub fn purpose(&self) -> String {
+        match self {
+            Self::Credits { .. } => "to spend no credits".into(),
+            Self::Reserve { window, .. } => format!("to keep the {window} reserve"),
+            Self::Priority { session } => format!("while {session} goes first"),
+            Self::Pause => "while resumes are paused".into(),
+        }
+    }
+
     pub fn guard(&self) -> Guard {
         match self {
             Self::Credits { .. } => Guard::Credits,

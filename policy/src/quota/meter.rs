@@ -13,8 +13,10 @@ const SAME_RESET: SignedDuration = SignedDuration::from_mins(2);
 const IN_A_ROW: SignedDuration = SignedDuration::from_mins(10);
 /// How much longer a window is taken to last, if the server still reports it after its reset.
 const SERVER_IS_BEHIND: SignedDuration = SignedDuration::from_mins(1);
-/// What is left of a large step after each smaller one. Half of it is forgotten after 69.
-const FADING: f64 = 0.99;
+/// What is left of a large step after each smaller one. Half of it is forgotten after 346.
+const FADING: f64 = 0.998;
+/// Of the requests that overlap, this part is taken to be in the difference between two readings. It errs on the low side.
+const IN_DIFFERENCE: f64 = 2.0 / 3.0;
 /// A larger jump is use from elsewhere, and would hold work at a nearly empty window.
 const LARGEST_STEP: f64 = 20.0;
 
@@ -136,7 +138,8 @@ impl Meter {
             Some(last) if new.at < last.at => return,
             Some(last) if within(last.at, IN_A_ROW, new.at) => {
                 // Of the two requests that brought these readings, one is in the difference.
-                let step = (new.used - last.used) / (steps.uncounted(last.at) - 1.0).max(1.0);
+                let requests = (steps.uncounted(last.at) - 1.0) * IN_DIFFERENCE;
+                let step = (new.used - last.used) / requests.max(1.0);
                 self.largest_step = step.min(LARGEST_STEP).max(self.largest_step * FADING);
             }
             Some(_) => {}

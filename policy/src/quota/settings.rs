@@ -31,6 +31,7 @@ impl Default for QuotaSettings {
 #[serde(deny_unknown_fields, expecting = "a share for each window, as in { five_hour = 50, seven_day = 20 }")]
 pub struct Keep {
     pub five_hour: Option<Share>,
+    #[serde(alias = "weekly")]
     pub seven_day: Option<Share>,
 }
 

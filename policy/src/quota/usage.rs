@@ -73,10 +73,8 @@ impl Usage {
     /// Gives the full window, if this is the first sign that requests are billed.
     pub fn read(&mut self, Reading { windows, at, asked }: &Reading) -> Option<Window> {
         // The requests that were out as a window filled are still the plan's.
-        let had_room: Vec<WindowKind> = (self.meters.iter())
-            .filter(|meter| !meter.has_reset(*at) && meter.full_since().is_none_or(|since| Some(since) > *asked))
-            .map(|meter| meter.kind.clone())
-            .collect();
+        let was_full = self.full(*at).filter(|meter| meter.full_since() <= *asked);
+        let was_full: Vec<WindowKind> = was_full.map(|meter| meter.kind.clone()).collect();
         let windows: Vec<_> = windows.iter().filter(|window| window.used_percent >= 0.0).collect();
         for &window in &windows {
             if self.meters.len() < MAX_WINDOWS && self.meters.iter().all(|meter| meter.kind != window.kind) {
@@ -95,7 +93,7 @@ impl Usage {
         self.meters.iter_mut().filter(is_unreported).for_each(|meter| meter.skip(asked));
         self.steps.forget_counted(self.meters.iter().map(Meter::counted_until).min().unwrap_or(*at));
         let is_reported_full = |meter: &&Meter| windows.iter().any(|it| it.kind == meter.kind && it.is_full());
-        let billed = self.full(*at).filter(is_reported_full).filter(|meter| !had_room.contains(&meter.kind));
+        let billed = self.full(*at).filter(is_reported_full).filter(|meter| was_full.contains(&meter.kind));
         let window = billed.max_by_key(|meter| meter.resets_at).filter(|_| self.billed_past.is_none())?.window();
         self.billed_past = Some(window.kind.clone());
         Some(window)

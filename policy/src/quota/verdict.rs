@@ -28,6 +28,8 @@ pub(crate) enum Verdict {
 pub(crate) struct Applicant<'a> {
     /// The strongest guard that does not apply to it.
     pub waived: Option<Guard>,
+    /// Nor do these.
+    pub set_aside: &'a [&'a HoldCause],
     pub hold: Option<&'a Hold>,
 }
 
@@ -45,7 +47,9 @@ impl Usage {
         let surely_now = after(now, -rules.exact_margin());
         for meter in &self.meters {
             let bound = meter.bound(&self.steps, surely_now);
-            let applies = |ceiling: &Ceiling| Some(ceiling.cause.guard()) > applicant.waived;
+            let applies = |Ceiling { cause, .. }: &Ceiling| {
+                Some(cause.guard()) > applicant.waived && !applicant.set_aside.iter().any(|other| other.covers(cause))
+            };
             for Ceiling { percent, cause, until } in ceilings(meter, rules, surely_now).filter(applies) {
                 let is_held = applicant.hold.is_some_and(|hold| hold.cause == cause && hold.until == until);
                 let percent = percent - if is_held { RELEASE } else { 0.0 };

@@ -12,6 +12,7 @@ use crate::journal::Note;
 use crate::notice::{Ending, Notice};
 use crate::reason::Reason;
 use crate::request::Refusal;
+use crate::saved::Role;
 use crate::seen::{Activity, Seen};
 use crate::state::State;
 
@@ -122,7 +123,8 @@ impl Session {
         });
         let held = self.saved.hold.as_ref().map(|hold| ParkLine::Held(hold.cause.clone(), self.saved.resumes_at));
         let line = held.or(line);
-        if self.delivering.by_bridge.abilities.is_some_and(|it| it.show) && self.shown != line {
+        let has_screen = self.saved.role != Role::Headless;
+        if self.delivering.by_bridge.abilities.is_some_and(|it| it.show) && has_screen && self.shown != line {
             self.shown.clone_from(&line);
             self.out.push(Effect::Order(Order::Show(line)));
         }

@@ -38,7 +38,7 @@ impl Session {
             }
             Input::Attached(attached) => {
                 self.saved.attached = attached;
-                self.quota.user_arrived = if attached { now } else { self.quota.user_arrived };
+                if attached { self.quota.user_arrived = now } else { self.quota.user_left = Some(now) }
             }
             Input::Renamed(name) => self.saved.name = name,
             Input::Rules(rules) => self.change_rules(*rules, now),

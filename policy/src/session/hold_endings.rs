@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Closing, News, Session, Waiver};
+use super::{Closing, News, Session};
 use crate::bridge::{Order, StepEnd};
 use crate::effect::{Effect, Timer};
 use crate::event::Event;
@@ -112,12 +112,13 @@ impl Session {
         self.out.effects.extend(self.quota.waiting.drain(..).map(|id| Effect::Order(Order::End { id })));
     }
 
-    /// `unpark resume` sets a guard aside until the turn ends, or the window does.
+    /// `unpark resume` sets aside the reason that the user has been shown, until the turn or that window ends. With any
+    /// reason go a pause and the order of sessions.
     pub(super) fn waive(&mut self) -> Guard {
-        let hold = self.saved.hold.as_ref();
-        let guard = hold.map_or(Guard::Reserve, |hold| hold.cause.guard());
-        let until = hold.filter(|_| guard != Guard::Order).and_then(|hold| hold.until).unwrap_or(Timestamp::MAX);
-        (self.quota.waiver, self.quota.turn_ended) = (Some(Waiver { guard, until }), None);
+        let cause = self.saved.hold.as_ref().map_or(HoldCause::Pause, |hold| hold.cause.clone());
+        let (guard, until) = (cause.guard(), self.hold_ends_at().filter(|_| cause.guard() != Guard::Order));
+        self.quota.waivers.push((cause, until.unwrap_or(Timestamp::MAX)));
+        self.quota.turn_ended = None;
         guard
     }
 
@@ -126,7 +127,7 @@ impl Session {
         let is_at_rest =
             self.saved.state.is_at_rest() && self.saved.state != State::Blocked && self.saved.role != Role::Headless;
         if is_at_rest && self.quota.sent.is_empty() && self.waiting_work().is_none() {
-            self.quota.waiver = None;
+            self.quota.waivers.clear();
         }
     }
 
@@ -135,11 +136,10 @@ impl Session {
         let Some(what) = self.saved.hold.as_ref().map(|hold| hold.what) else { return };
         self.end_hold(Ending::Cancelled, now);
         self.tell_park(Event::End(Ending::Cancelled), now);
-        match what {
-            Held::Step => self.end_turn(now),
-            Held::Prompt => self.refuse_held_prompts(),
-            Held::Run | Held::Resume => {}
+        if what == Held::Step {
+            self.end_turn(now);
         }
+        self.refuse_held_prompts();
         if self.saved.role == Role::Headless {
             self.close(Closing::Stop, now);
         }

@@ -116,10 +116,11 @@ impl Session {
             // The user has not asked for it, so it must not cost them money.
             _ => Some(Guard::Reserve),
         };
-        let waiver = self.quota.waiver.filter(|waiver| now < waiver.until).map(|waiver| waiver.guard);
-        let waived = presence.max(waiver).max(self.has_no_plan().then_some(Guard::Credits));
-        let verdict = self.quota.usage.verdict(Applicant { waived, hold }, &self.rules, now);
-        if waived.is_some() || matches!(verdict, Verdict::Hold(..)) {
+        let waivers = self.quota.waivers.iter().filter(|&&(_, until)| now < until);
+        let set_aside: Vec<_> = waivers.map(|(cause, _)| cause).collect();
+        let waived = presence.max(self.has_no_plan().then_some(Guard::Credits));
+        let verdict = self.quota.usage.verdict(Applicant { waived, set_aside: &set_aside, hold }, &self.rules, now);
+        if waived.is_some() || !set_aside.is_empty() || matches!(verdict, Verdict::Hold(..)) {
             return verdict;
         }
         let met_limit = self.saved.park().is_some_and(|park| park.stop.cause.kind == Kind::UsageLimit);
@@ -141,7 +142,7 @@ impl Session {
 
     /// Whether a held turn would go on, unasked, on another branch than it was held on.
     fn has_moved(&self, place: Option<&Place>, now: Timestamp) -> bool {
-        let is_unasked = self.holds_step() && self.quota.waiver.is_none() && !self.is_attended(Held::Step, now);
+        let is_unasked = self.holds_step() && self.quota.waivers.is_empty() && !self.is_attended(Held::Step, now);
         is_unasked && self.saved.place.as_ref().is_some_and(|then| then.change(place).is_some())
     }
 
@@ -150,7 +151,7 @@ impl Session {
         let away_after = self.rules.settings.away_after.0;
         let last_sign = self.view.typed.max(self.quota.user_arrived).max(self.quota.user_prompted);
         match self.saved.hold.as_ref().filter(|hold| what != Held::Step || hold.what == Held::Step) {
-            _ if self.saved.role == Role::Headless => false,
+            _ if self.saved.role == Role::Headless || self.quota.user_left >= Some(last_sign) => false,
             Some(hold) => after(self.quota.user_prompted, away_after) > hold.since && self.quota.user_prompted <= now,
             None => within(last_sign, away_after, now),
         }

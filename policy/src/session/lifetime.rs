@@ -49,7 +49,8 @@ impl Session {
         let title = agent.title;
         self.quota.has_account = agent.has_account;
         self.quota.news.push(News::Changed);
-        if !reopened && (self.saved.attached || self.saved.role == Role::Adopted) {
+        self.quota.has_had_prompt = false;
+        if !reopened && (self.saved.attached || self.saved.role == Role::Adopted && !self.saved.background) {
             self.quota.user_arrived = started;
         }
         self.delivering = Delivering {

@@ -36,7 +36,7 @@ use crate::name::Name;
 use crate::notice::Notice;
 use crate::parking::park::Phase;
 use crate::parking::schedule::Rules;
-use crate::quota::hold::Guard;
+use crate::quota::hold::HoldCause;
 use crate::quota::priority::Demand;
 use crate::quota::usage::Usage;
 use crate::quota::window::Reading;
@@ -176,7 +176,12 @@ struct Quota {
     /// When the user opened a window onto it, and when they last sent it a prompt.
     user_arrived: Timestamp,
     user_prompted: Timestamp,
-    waiver: Option<Waiver>,
+    /// When they last closed its window, or sent it to the background.
+    user_left: Option<Timestamp>,
+    /// The first prompt of a process may be from its command line, with nobody there.
+    has_had_prompt: bool,
+    /// What `unpark resume` has set aside, and until when.
+    waivers: Vec<(HoldCause, Timestamp)>,
     /// When the bridge was last told to end a turn, unless someone has asked for work since.
     turn_ended: Option<Timestamp>,
 }
@@ -186,12 +191,6 @@ enum News {
     Reading(Reading),
     StepEnded(u32, Option<Reading>),
     Changed,
-}
-
-#[derive(Clone, Copy)]
-struct Waiver {
-    guard: Guard,
-    until: Timestamp,
 }
 
 impl Session {

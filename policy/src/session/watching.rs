@@ -57,7 +57,11 @@ impl Session {
             _ => return,
         };
         self.quota.turn_ended.take_if(|&mut ended| by.gives_work() && at > ended);
-        if by == Author::User && at >= self.saved.started && self.calls.last_turn.unconfirmed.is_none() {
+        if at < self.saved.started {
+            return;
+        }
+        let is_first = !std::mem::replace(&mut self.quota.has_had_prompt, true) && !matches!(seen, Seen::Queued { .. });
+        if by == Author::User && !is_first && self.calls.last_turn.unconfirmed.is_none() {
             self.quota.user_prompted = at;
         }
     }

@@ -42,6 +42,7 @@ fn governed(method: Method, quota: impl FnOnce(&mut QuotaSettings), windows: Vec
 fn working(quota: impl FnOnce(&mut QuotaSettings), windows: Vec<Window>) -> Session {
     let mut session = governed(Method::Keys, quota, windows);
     feed(&mut session, Input::Linked(HOLDS), at("1s"));
+    press_key(&mut session, "2s");
     see(&mut session, [prompted(Author::User, "2s"), Seen::Activity(Activity::Busy)], "2s");
     session
 }
@@ -176,6 +177,34 @@ fn a_user_who_is_present_is_not_held() {
     press_key(&mut session, "15m");
     assert!(goes(&ask(&mut session, 2, "24m")));
     assert!(!goes(&ask(&mut session, 3, "25m")));
+}
+
+#[test]
+fn nobody_is_present_for_a_prompt_on_the_command_line_or_once_the_window_is_closed() {
+    let mut session = governed(Method::Keys, no_credits, vec![five_hour(99.0, "5h")]);
+    feed(&mut session, Input::Linked(HOLDS), at("1s"));
+    see(&mut session, [prompted(Author::User, "2s")], "2s");
+    assert!(!goes(&ask(&mut session, 1, "2s")));
+
+    let mut session = working(no_credits, vec![five_hour(99.0, "5h")]);
+    feed(&mut session, Input::Attached(false), at("3s"));
+    assert!(!goes(&ask(&mut session, 1, "4s")));
+    // As from a phone.
+    assert!(goes(&see(&mut session, [Seen::Queued { at: at("5s") }], "5s")));
+}
+
+#[test]
+fn resume_on_one_reserve_leaves_the_other() {
+    let both = |quota: &mut QuotaSettings| {
+        keeps_half(quota);
+        quota.keep.seven_day = Some(Share(20.0));
+    };
+    let mut session = working(both, vec![five_hour(60.0, "5h"), weekly(70.0, "3d")]);
+    ask(&mut session, 1, "20m");
+    assert!(goes(&request(&mut session, Request::Resume, "21m")));
+    answer(&mut session, 1, vec![five_hour(61.0, "5h"), weekly(80.0, "3d")], "22m");
+    assert!(!goes(&ask(&mut session, 2, "23m")));
+    assert_eq!(session.saved().resets_at(), Some(at("3d")));
 }
 
 #[test]

@@ -72,6 +72,7 @@ fn billing_is_told_once_a_window_and_not_for_the_requests_that_fill_it() {
     for (used, reset, asked, answered, is_news) in answers {
         assert_eq!(answer(&mut usage, five_hour(used, reset), asked, answered), is_news, "{asked}");
     }
+    assert!(!answer(&mut Usage::default(), five_hour(100.0, "5h"), "0s", "1s"));
     assert_eq!((usage.credits_in_use(at("9h")), usage.credits_in_use(at("10h"))), (true, false));
 }
 

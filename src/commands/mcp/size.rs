@@ -41,7 +41,7 @@ pub fn status(status: SessionStatus) -> SessionStatus {
 
 pub fn account(mut account: AccountUse) -> AccountUse {
     for window in &mut account.windows {
-        if let WindowKind::Other(name) = &mut window.kind {
+        if let WindowKind::Other(name) = &mut window.window.kind {
             *name = excerpt::ends(name, MAX_WINDOW_KIND, in_json);
         }
     }

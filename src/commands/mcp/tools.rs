@@ -7,6 +7,7 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolRequestParams, CallToolResponse};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, Json, RoleServer, ServerHandler, tool, tool_handler, tool_router};
+use unpark_actuator::settings;
 use unpark_actuator::status;
 use unpark_policy::{Answer, Call, Verb};
 use unpark_protocol::SessionStatus;
@@ -52,7 +53,11 @@ impl Server {
     /// reply, and an account that has reported none is not listed.
     #[tool(title = "Show usage", annotations(read_only_hint = true, open_world_hint = false))]
     async fn usage(&self) -> Result<Json<Accounts>, Failure> {
-        self.blocking(|store| Ok(Accounts::new(Report::new(&report::accounts(store), Timestamp::now())))).await
+        self.blocking(|store| {
+            let rules = settings::rules(store, settings::load(store).settings);
+            Ok(Accounts::new(Report::new(&report::accounts(store), &rules, Timestamp::now())))
+        })
+        .await
     }
 
     /// Starts a shell in the background, and returns its session. It lasts until close_session, and the user can join

@@ -72,5 +72,5 @@ fn hold(row: &SessionStatus, now: Timestamp) -> String {
     let reason = row.reason.as_deref().unwrap_or_default();
     let Some(at) = row.resumes_at.filter(|&at| at > now) else { return reason.into() };
     let (end, left) = (when::clock(at, now), when::length(at.duration_since(now)));
-    format!("held until {end}, for {left} more: {}", reason.trim_start_matches("held: "))
+    format!("held until {end}, {left} from now: {}", reason.trim_start_matches("held: "))
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use unpark_agents::AGENTS;
-use unpark_policy::{HoldCause, HoldPoint, Rules, Share, State, Usage, WindowUse};
+use unpark_policy::{HoldPoint, Rules, Share, State, Usage, WindowUse};
 use unpark_store::{Account, Record};
 use unpark_terminal::printable;
 use unpark_watcher::when;
@@ -118,12 +118,7 @@ fn bar(used: f64, kept: Option<Share>) -> String {
 }
 
 fn hold(record: &Record, now: Timestamp) -> Option<String> {
-    let why = match &record.session.hold.as_ref()?.cause {
-        HoldCause::Credits { .. } => "so that it spends no credits".into(),
-        HoldCause::Reserve { window, .. } => format!("to keep the {window} reserve"),
-        HoldCause::Priority { session } => format!("since {session} goes first"),
-        HoldCause::Pause => "since resumes are paused".into(),
-    };
+    let why = record.session.hold.as_ref()?.cause.purpose();
     let until = match record.session.resumes_at {
         _ if !record.live => " and not running".into(),
         Some(at) if at > now => format!(" {}", when::until(at, now)),

@@ -27,10 +27,11 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let store = Store::locate()?;
     let (accounts, now) = (report::accounts(&store), Timestamp::now());
+    let rules = settings::rules(&store, load_settings(&store));
     if options.json {
-        return output::json(&Report::new(&accounts, now));
+        return output::json(&Report::new(&accounts, &rules, now));
     }
-    let (rules, records) = (settings::rules(&store, load_settings(&store)), sessions::all(&store));
+    let records = sessions::all(&store);
     let sections = accounts.iter().map(|(account, usage)| {
         let sessions: Vec<_> = records.iter().filter(|record| store.is_on(record, account)).collect();
         bars::account(account, usage, &sessions, &rules, now)

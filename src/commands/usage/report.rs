@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use unpark_agents::AGENTS;
-use unpark_policy::{Reading, Usage, WindowUse};
+use unpark_policy::{Reading, Rules, Usage, WindowUse};
 use unpark_store::{Account, Store};
 
 #[derive(Serialize, JsonSchema)]
@@ -21,17 +21,30 @@ pub struct AccountUse {
     pub as_of: Option<Timestamp>,
     /// Requests are being billed, since a window is full.
     pub credits_in_use: bool,
-    pub windows: Vec<WindowUse>,
+    pub windows: Vec<KeptWindow>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct KeptWindow {
+    #[serde(flatten)]
+    pub window: WindowUse,
+    /// The share that is kept for the user. Unattended work is held once only this is left.
+    pub kept_percent: f64,
 }
 
 impl Report {
-    pub fn new(accounts: &[(Account, Usage)], now: Timestamp) -> Self {
+    pub fn new(accounts: &[(Account, Usage)], rules: &Rules, now: Timestamp) -> Self {
+        let quota = &rules.settings.quota;
+        let with_reserve = |window: WindowUse| {
+            let is_kept = window.resets_at.is_none_or(|reset| quota.kept_until(&window.kind, reset, &rules.zone) > now);
+            KeptWindow { kept_percent: quota.keep.of(&window.kind).filter(|_| is_kept).map_or(0.0, |it| it.0), window }
+        };
         let shown = |(account, usage): &(Account, Usage)| AccountUse {
             agent: account.agent.clone(),
             config_dir: account.config_dir.to_string_lossy().into_owned(),
             as_of: usage.as_of(),
             credits_in_use: usage.credits_in_use(now),
-            windows: usage.windows(now),
+            windows: usage.windows(now).into_iter().map(with_reserve).collect(),
         };
         Self { accounts: accounts.iter().map(shown).collect() }
     }

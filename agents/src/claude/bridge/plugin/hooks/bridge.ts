@@ -77,6 +77,8 @@ function hello(canReport: boolean): string {
 }
 
 function show($: EngineInterface, text: string | null): void {
+  // With no screen, each call is a line of the run's output.
+  if (text === null && !isShowing) return
   isShowing = text !== null
   isUnheld = text === UNHELD
   $.ui.status(text ?? undefined)

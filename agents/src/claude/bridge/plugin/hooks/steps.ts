@@ -22,6 +22,8 @@ const PATIENCE_MS = 5000
 const BRIEF_MS = 500
 /** It lives until its input is closed. */
 const IDLE = ['/bin/sh', '-c', 'read line']
+/** No call stops a subagent, and one that simply ends is reported to the model as having succeeded. */
+const UNFINISHED = '[unpark] This agent was stopped while it was held for quota. Its work is not finished.'
 
 const waiting = new Map<number, (news: StepOrder | 'standing') => void>()
 /** The turn of each step whose end the session has yet to hear of. */
@@ -118,8 +120,15 @@ export function holdSteps(on: On, report: Reporter, onSilence: () => void): void
       }
       // First, since ending the turn aborts this hook, and that would pass for the user's Esc.
       await reportEnd($, id, false, next.signal, report)
-      if (e.agentId === undefined && !next.signal.aborted) await $.turn.abort({ turnId: e.turnId }).catch(() => {})
-      return { turnId: e.turnId, index: e.index, answer: '', toolUses: [], stopReason: null, usage: null }
+      const unsent = { turnId: e.turnId, index: e.index, answer: '', toolUses: [], stopReason: null, usage: null }
+      if (next.signal.aborted) return unsent
+      if (e.agentId === undefined) {
+        await $.turn.abort({ turnId: e.turnId }).catch(() => {})
+        return unsent
+      }
+      yield { kind: 'text', index: 0, text: UNFINISHED }
+      yield { kind: 'stop', stopReason: 'end_turn', usage: null }
+      return { ...unsent, answer: UNFINISHED, stopReason: 'end_turn' }
     } finally {
       await reportEnd($, id, answered, next.signal, report)
     }
