@@ -158,7 +158,7 @@ fn quota_advice(line: &str, problem: &str) -> Option<String> {
     let advice = match key.as_str() {
         "use_credits" | "back_at" | "keep" if is_misplaced => "belongs right under the line [quota]",
         "five_hour" | "seven_day" | "weekly" if is_misplaced => "belongs in `keep = { … }`, under the line [quota]",
-        _ if is_misplaced && to_toml(&Settings::default()).contains(&format!("\n{key} = ")) => {
+        _ if is_misplaced && to_toml(&Settings::default()).lines().any(|it| it.starts_with(&format!("{key} = "))) => {
             "belongs above the first line in square brackets"
         }
         _ if is_worded => return None,
@@ -243,6 +243,7 @@ mod tests {
             ("max_attempts = \"3\"", "a whole number"),
             ("use_credits = false", "right under the line [quota]"),
             ("[quota]\naway_after = \"1m\"", "above the first line"),
+            ("[quota]\nenabled = false", "above the first line"),
             ("[quota.keep]\nback_at = \"9am\"", "right under the line [quota]"),
             ("[quota]\nfive_hour = 50", "belongs in `keep"),
             ("[quota]\nuse_credits = no", "true or false"),

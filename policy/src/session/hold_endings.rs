@@ -42,6 +42,7 @@ impl Session {
         }
         // The clock may have been set back.
         self.saved.hold.iter_mut().for_each(|hold| hold.since = hold.since.min(now));
+        self.quota.user_left = self.quota.user_left.min(Some(now));
         match self.saved.hold.as_ref().map(|hold| hold.what) {
             Some(Held::Step) if self.quota.waiting.is_empty() => self.step_was_dropped(now),
             Some(Held::Resume) if self.process.is_none() && self.saved.parking.is_pending() => {}
@@ -64,16 +65,20 @@ impl Session {
             if self.holds_step() && self.quota.waiting.is_empty() {
                 self.end_hold(Ending::WorkWentOn, now);
             }
-        } else if was_waiting && !end.aborted && self.saved.hold.is_none() {
+        } else if was_waiting && !end.aborted {
             self.quota.turn_was_cut = true;
-            self.out.log(Note::HeldStepLost);
-            self.tell_park(Event::HeldStepLost(now), now);
+            if self.saved.hold.is_none() {
+                self.out.log(Note::HeldStepLost);
+                self.tell_park(Event::HeldStepLost(now), now);
+            }
         }
     }
 
-    /// The user who has pressed Esc wants no resume. A client that is told to exit drops its step in the same way.
+    /// The user who has pressed Esc wants no resume. A step is dropped in the same way by a client that is told to
+    /// exit, and by one that has cut another step of its turn.
     fn step_was_dropped(&mut self, now: Timestamp) {
-        if !self.quota.aborted || self.process.as_ref().is_none_or(|process| process.closing.is_some()) {
+        let was_cut = self.quota.turn_was_cut || !self.quota.aborted;
+        if was_cut || self.process.as_ref().is_none_or(|process| process.closing.is_some()) {
             self.quota.turn_was_cut = true;
             self.park_held_turn(now);
         } else if within(self.view.typed, EXITS, now) || !self.out.wait_for(Timer::Hold, self.quota.stepped, EXITS, now)
@@ -112,13 +117,14 @@ impl Session {
         self.out.effects.extend(self.quota.waiting.drain(..).map(|id| Effect::Order(Order::End { id })));
     }
 
-    /// `unpark resume` sets aside the reason that the user has been shown, until the turn or that window ends. With any
-    /// reason go a pause and the order of sessions.
+    /// `unpark resume` sets aside the reason that the user has been shown, until the turn or that window ends.
     pub(super) fn waive(&mut self) -> Guard {
         let cause = self.saved.hold.as_ref().map_or(HoldCause::Pause, |hold| hold.cause.clone());
-        let (guard, until) = (cause.guard(), self.hold_ends_at().filter(|_| cause.guard() != Guard::Order));
-        self.quota.waivers.push((cause, until.unwrap_or(Timestamp::MAX)));
-        self.quota.turn_ended = None;
+        let guard = cause.guard();
+        if guard != Guard::Order {
+            self.quota.waivers.push((cause, self.hold_ends_at().unwrap_or(Timestamp::MAX)));
+        }
+        (self.quota.told_to_go, self.quota.turn_ended) = (true, None);
         guard
     }
 
@@ -127,7 +133,7 @@ impl Session {
         let is_at_rest =
             self.saved.state.is_at_rest() && self.saved.state != State::Blocked && self.saved.role != Role::Headless;
         if is_at_rest && self.quota.sent.is_empty() && self.waiting_work().is_none() {
-            self.quota.waivers.clear();
+            (self.quota.waivers, self.quota.told_to_go) = (vec![], false);
         }
     }
 

@@ -36,7 +36,9 @@ impl Session {
             return self.out.push(Effect::Order(Order::Go { id }));
         }
         (self.quota.stepped, self.quota.turn_was_cut) = (now, false);
-        self.quota.waiting.retain(|&other| other != id);
+        let is_new = self.quota.waiting.extract_if(.., |&mut other| other == id).count() == 0;
+        // The turn has been at work, and may have changed the branch itself.
+        self.saved.place.take_if(|_| is_new && !self.saved.parking.is_pending());
         self.quota.waiting.push(id);
         if self.follows_ended_turn(now) {
             return self.end_turn(now);
@@ -120,7 +122,7 @@ impl Session {
         let set_aside: Vec<_> = waivers.map(|(cause, _)| cause).collect();
         let waived = presence.max(self.has_no_plan().then_some(Guard::Credits));
         let verdict = self.quota.usage.verdict(Applicant { waived, set_aside: &set_aside, hold }, &self.rules, now);
-        if waived.is_some() || !set_aside.is_empty() || matches!(verdict, Verdict::Hold(..)) {
+        if waived.is_some() || self.quota.told_to_go || matches!(verdict, Verdict::Hold(..)) {
             return verdict;
         }
         let met_limit = self.saved.park().is_some_and(|park| park.stop.cause.kind == Kind::UsageLimit);
@@ -142,18 +144,21 @@ impl Session {
 
     /// Whether a held turn would go on, unasked, on another branch than it was held on.
     fn has_moved(&self, place: Option<&Place>, now: Timestamp) -> bool {
-        let is_unasked = self.holds_step() && self.quota.waivers.is_empty() && !self.is_attended(Held::Step, now);
+        let is_unasked = self.holds_step() && !self.quota.told_to_go && !self.is_attended(Held::Step, now);
         is_unasked && self.saved.place.as_ref().is_some_and(|then| then.change(place).is_some())
     }
 
     /// Once work is held, it takes a prompt to show that the user is back. A key may be a mere look.
     fn is_attended(&self, what: Held, now: Timestamp) -> bool {
         let away_after = self.rules.settings.away_after.0;
-        let last_sign = self.view.typed.max(self.quota.user_arrived).max(self.quota.user_prompted);
+        let prompted = self.quota.user_prompted;
+        let is_since_leaving = |sign| Some(sign) >= self.quota.user_left;
         match self.saved.hold.as_ref().filter(|hold| what != Held::Step || hold.what == Held::Step) {
-            _ if self.saved.role == Role::Headless || self.quota.user_left >= Some(last_sign) => false,
-            Some(hold) => after(self.quota.user_prompted, away_after) > hold.since && self.quota.user_prompted <= now,
-            None => within(last_sign, away_after, now),
+            _ if self.saved.role == Role::Headless => false,
+            Some(hold) => is_since_leaving(prompted) && after(prompted, away_after) > hold.since && prompted <= now,
+            None => [self.view.typed, self.quota.user_arrived, prompted]
+                .into_iter()
+                .any(|sign| is_since_leaving(sign) && within(sign, away_after, now)),
         }
     }
 
@@ -171,7 +176,7 @@ impl Session {
                 self.notices.push(Notice::Held { hold: hold.clone(), again });
             }
         }
-        self.saved.hold = Some(hold);
+        (self.saved.hold, self.quota.told_to_go) = (Some(hold), false);
         self.tell_park(Event::Tick, now);
     }
 

@@ -49,7 +49,7 @@ impl Session {
         let title = agent.title;
         self.quota.has_account = agent.has_account;
         self.quota.news.push(News::Changed);
-        self.quota.has_had_prompt = false;
+        self.quota.has_had_prompt = reopened;
         if !reopened && (self.saved.attached || self.saved.role == Role::Adopted && !self.saved.background) {
             self.quota.user_arrived = started;
         }

@@ -182,6 +182,8 @@ struct Quota {
     has_had_prompt: bool,
     /// What `unpark resume` has set aside, and until when.
     waivers: Vec<(HoldCause, Timestamp)>,
+    /// `unpark resume` also overrules a pause, the order of sessions and a changed branch, until work is held again.
+    told_to_go: bool,
     /// When the bridge was last told to end a turn, unless someone has asked for work since.
     turn_ended: Option<Timestamp>,
 }

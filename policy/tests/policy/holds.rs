@@ -11,7 +11,7 @@ use crate::bench::*;
 use crate::host::*;
 use crate::usage::{five_hour, weekly};
 
-const HOLDS: Abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: true };
+pub const HOLDS: Abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: true };
 
 fn no_credits(quota: &mut QuotaSettings) {
     quota.use_credits = false;
@@ -51,6 +51,15 @@ fn working(quota: impl FnOnce(&mut QuotaSettings), windows: Vec<Window>) -> Sess
 fn held() -> Session {
     let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
     assert!(!goes(&ask(&mut session, 1, "20m")));
+    session
+}
+
+/// The same, in a new process since 1h.
+fn revived() -> Session {
+    let mut session = start(held().saved().clone().reopened(Role::Supervised, at("1h")), Method::Keys);
+    change_rules(&mut session, |rules| no_credits(&mut rules.settings.quota), "1h");
+    feed(&mut session, Input::Linked(HOLDS), at("1h"));
+    see(&mut session, [reading(vec![five_hour(98.0, "5h")], "1h")], "1h");
     session
 }
 
@@ -218,6 +227,22 @@ fn a_key_does_not_end_a_hold_and_a_prompt_does() {
 }
 
 #[test]
+fn attaching_again_does_not_end_a_hold_for_a_prompt_that_was_sent_before_leaving() {
+    let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
+    see(&mut session, [prompted(Author::User, "1m")], "1m");
+    feed(&mut session, Input::Attached(false), at("2m"));
+    assert!(!goes(&ask(&mut session, 1, "3m")));
+    assert!(!goes(&feed(&mut session, Input::Attached(true), at("1h"))));
+}
+
+#[test]
+fn the_first_prompt_of_a_revived_session_is_the_users() {
+    let mut session = revived();
+    see(&mut session, [prompted(Author::User, "2h")], "2h");
+    assert!(goes(&ask(&mut session, 1, "2h")));
+}
+
+#[test]
 fn an_outside_prompt_neither_ends_a_hold_nor_goes_in() {
     let mut session = held();
     let effects = [call(&mut session, Verb::Prompt("more".into()), "30m"), run_until(&mut session, "40m")];
@@ -320,6 +345,15 @@ fn a_prompt_ends_a_hold_after_the_clock_has_been_set_back() {
 }
 
 #[test]
+fn a_user_who_left_before_the_clock_was_set_back_can_come_back() {
+    let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
+    feed(&mut session, Input::Attached(false), at("3h"));
+    see(&mut session, [], "1h");
+    feed(&mut session, Input::Attached(true), at("1h 1m"));
+    assert!(goes(&ask(&mut session, 1, "1h 2m")));
+}
+
+#[test]
 fn a_session_may_count_as_stalled_at_once() {
     let mut session = held();
     change_rules(&mut session, |rules| rules.settings.stalled_after.0 = span("0s"), "30m");
@@ -328,10 +362,7 @@ fn a_session_may_count_as_stalled_at_once() {
 
 #[test]
 fn a_question_in_a_revived_session_is_not_taken_for_a_stuck_menu() {
-    let mut session = start(held().saved().clone().reopened(Role::Supervised, at("1h")), Method::Keys);
-    change_rules(&mut session, |rules| no_credits(&mut rules.settings.quota), "1h");
-    feed(&mut session, Input::Linked(HOLDS), at("1h"));
-    see(&mut session, [reading(vec![five_hour(98.0, "5h")], "1h")], "1h");
+    let mut session = revived();
     assert!(!goes(&ask(&mut session, 1, "2h")));
     see(&mut session, [Seen::Activity(Activity::Asking)], "2h");
     let effects = run_until(&mut session, "5h 1s");
@@ -373,6 +404,37 @@ fn a_pause_outlasts_the_reset() {
         (Some(&HoldCause::Pause), None)
     );
     assert!(goes(&change_rules(&mut session, |rules| rules.paused_until = None, "9h")));
+}
+
+#[test]
+fn resume_on_one_hold_does_not_overrule_a_pause_at_the_end_of_the_next() {
+    let both = |quota: &mut QuotaSettings| {
+        no_credits(quota);
+        quota.keep.seven_day = Some(Share(20.0));
+    };
+    let mut session = working(both, vec![five_hour(60.0, "5h"), weekly(85.0, "3d")]);
+    ask(&mut session, 1, "20m");
+    assert!(goes(&request(&mut session, Request::Resume, "21m")));
+    answer(&mut session, 1, vec![five_hour(98.0, "5h"), weekly(86.0, "3d")], "22m");
+    assert!(!goes(&ask(&mut session, 2, "23m")));
+    change_rules(&mut session, |rules| rules.paused_until = Some(Timestamp::MAX), "30m");
+    assert!(!goes(&run_until(&mut session, "9h")));
+}
+
+#[test]
+fn a_hold_keeps_to_the_branch_that_its_newest_step_was_on() {
+    let locates = |effects: Vec<Effect>| effects.iter().any(|effect| matches!(effect, Effect::Locate(_)));
+    let mut session = held();
+    assert_eq!([1, 2, 2].map(|id| locates(ask(&mut session, id, "30m"))), [false, true, false]);
+}
+
+#[test]
+fn a_turn_that_is_cut_short_is_resumed_although_its_other_steps_are_aborted() {
+    let mut session = held();
+    ask(&mut session, 2, "21m");
+    end_step(&mut session, 1, StepEnd::default(), "30m");
+    end_step(&mut session, 2, StepEnd { aborted: true, ..StepEnd::default() }, "30m");
+    assert!(notices(&run_until(&mut session, "4h")).is_empty() && session.saved().is_parked());
 }
 
 #[test]

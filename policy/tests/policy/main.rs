@@ -6,6 +6,7 @@ mod attempts;
 mod bench;
 mod bridge;
 mod endings;
+mod hold_properties;
 mod holds;
 mod host;
 mod properties;
