@@ -12,6 +12,7 @@ use crate::measure::{PATIENCE, Samples, Window, scratch};
 
 /// The client gives no sign of when it takes keys, or has finished what follows a turn.
 const SETTLE: Duration = Duration::from_millis(1500);
+const QUIET: &str = "keep_awake = false\nnotify = []";
 const EMPTY_MOD: &str = "export const register = on => { on('turn.start', ($, e, next) => next(e)) }";
 const BOXES: [(&str, &str); 7] = [
     ("empty", ""),
@@ -35,7 +36,7 @@ impl Home {
             return Ok(None);
         };
         let mut scratch = scratch()?;
-        scratch.configure("keep_awake = false\nnotify = []")?;
+        scratch.configure(QUIET)?;
         scratch.write("home/.claude/settings.json", settings)?;
         Ok(Some(Self { _client: RealClient::install(&mut scratch, Some(&program))?, scratch }))
     }
@@ -84,6 +85,23 @@ pub fn resume() -> Result<()> {
 pub fn account() -> Result<()> {
     let Some(home) = Home::new("{}")? else { return Ok(()) };
     println!("four sessions answered {:.2?} s after the reset", home.resumes(4, "")?);
+    Ok(())
+}
+
+/// A headless run shows that the window is nearly full, and a session's first step is then held.
+pub fn hold() -> Result<()> {
+    let seconds: i64 = std::env::var("HOLD_SECONDS").map_or(Ok(15), |it| it.parse()).context("bad HOLD_SECONDS")?;
+    let Some(home) = Home::new("{}")? else { return Ok(()) };
+    home.scratch.configure(&format!("{QUIET}\n[quota]\nuse_credits = false"))?;
+    let reset = Timestamp::from_second(Timestamp::now().as_second() + seconds)?;
+    home.scratch.set_conditions(&Conditions { nearly_full_until: Some(reset), ..Conditions::default() })?;
+    home.scratch.unpark(&["claude", "-p", "hello"])?;
+    let (began, _window) = (Timestamp::now(), home.scratch.terminal("unpark", &["claude", "do the work"])?);
+    home.scratch.session_in("parked", PATIENCE)?;
+    let held = Timestamp::now().duration_until(reset).unsigned_abs();
+    sleep(held + Duration::from_secs(5));
+    let late = home.answers_after(began, 1, PATIENCE)?.first().context("no answer")?.duration_since(reset);
+    println!("held for {} s, and answered {:.2} s after the reset", held.as_secs(), late.as_secs_f64());
     Ok(())
 }
 

@@ -12,7 +12,7 @@ use anyhow::Result;
 
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 12] = [
+const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("hook", starting::hook),
     ("launch", starting::launch),
     ("prompt", starting::prompt),
@@ -24,6 +24,7 @@ const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("fleet", fleet::one_reset),
     ("resume", client::resume),
     ("account", client::account),
+    ("hold", client::hold),
     ("bridge", client::bridge),
 ];
 

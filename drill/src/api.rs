@@ -55,19 +55,31 @@ impl Drop for Api {
 
 fn serve(mut stream: &TcpStream, folder: &Path) -> Result<()> {
     stream.set_read_timeout(Some(Duration::from_secs(30)))?;
-    let response = match (read_request(stream)?, Conditions::load(folder).reset()) {
-        (Some((path, _)), reset) if path == "/v1/responses" => for_codex(reset),
-        (Some((path, request)), reset) if path == "/v1/messages" => reset.map_or_else(|| answer(&request), limit),
+    let response = match (read_request(stream)?, Conditions::load(folder)) {
+        (Some((path, _)), conditions) if path == "/v1/responses" => for_codex(conditions.reset()),
+        (Some((path, request)), conditions) if path == "/v1/messages" => {
+            conditions.reset().map_or_else(|| answer(&request, &usage(&conditions)), limit)
+        }
         _ => refusal(404, "not_found_error", "Not found", ""),
     };
     Ok(stream.write_all(response.as_bytes())?)
 }
 
 fn limit(reset: Timestamp) -> String {
-    let unified =
-        [("status", "rejected"), ("reset", &reset.as_second().to_string()), ("representative-claim", "five_hour")];
-    let headers = unified.map(|(name, value)| format!("anthropic-ratelimit-unified-{name}: {value}\r\n"));
-    refusal(429, "rate_limit_error", "Usage limit reached", &headers.concat())
+    let reset = reset.as_second().to_string();
+    let headers = unified(&[("status", "rejected"), ("reset", &reset), ("representative-claim", "five_hour")]);
+    refusal(429, "rate_limit_error", "Usage limit reached", &headers)
+}
+
+fn usage(conditions: &Conditions) -> String {
+    let Some(reset) = conditions.nearly_full_until.filter(|&reset| Timestamp::now() < reset) else {
+        return String::new();
+    };
+    unified(&[("status", "allowed"), ("5h-utilization", "0.99"), ("5h-reset", &reset.as_second().to_string())])
+}
+
+fn unified(headers: &[(&str, &str)]) -> String {
+    headers.iter().map(|(name, value)| format!("anthropic-ratelimit-unified-{name}: {value}\r\n")).collect()
 }
 
 /// The path and the body, or `None` for a request with no JSON in it.
@@ -86,7 +98,7 @@ fn read_request(stream: &TcpStream) -> Result<Option<(String, Value)>> {
     Ok(path.map(str::to_owned).zip(serde_json::from_slice(&body).ok()))
 }
 
-fn answer(request: &Value) -> String {
+fn answer(request: &Value, headers: &str) -> String {
     let mut message = json!({
         "id": format!("msg_{}", Uuid::new_v4().simple()), "type": "message", "role": "assistant",
         "model": request["model"], "content": [], "stop_reason": null,
@@ -95,7 +107,7 @@ fn answer(request: &Value) -> String {
     if request["stream"] != true {
         message["content"] = json!([{"type": "text", "text": ANSWER}]);
         message["stop_reason"] = json!("end_turn");
-        return response(200, "application/json", "", &message.to_string());
+        return response(200, "application/json", headers, &message.to_string());
     }
     let events = [
         json!({"type": "message_start", "message": message}),
@@ -105,7 +117,7 @@ fn answer(request: &Value) -> String {
         json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 4}}),
         json!({"type": "message_stop"}),
     ];
-    event_stream(&events)
+    event_stream(headers, &events)
 }
 
 fn for_codex(reset: Option<Timestamp>) -> String {
@@ -118,16 +130,19 @@ fn for_codex(reset: Option<Timestamp>) -> String {
     let id = Uuid::new_v4().simple();
     let content = [json!({"type": "output_text", "text": ANSWER})];
     let item = json!({"type": "message", "role": "assistant", "id": format!("msg_{id}"), "content": content});
-    event_stream(&[
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": format!("resp_{id}")}}),
-    ])
+    event_stream(
+        "",
+        &[
+            json!({"type": "response.output_item.done", "item": item}),
+            json!({"type": "response.completed", "response": {"id": format!("resp_{id}")}}),
+        ],
+    )
 }
 
-fn event_stream(events: &[Value]) -> String {
+fn event_stream(headers: &str, events: &[Value]) -> String {
     let frames =
         events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default()));
-    response(200, "text/event-stream", "", &frames.collect::<String>())
+    response(200, "text/event-stream", headers, &frames.collect::<String>())
 }
 
 fn refusal(status: u16, kind: &str, message: &str, headers: &str) -> String {

@@ -37,6 +37,8 @@ pub struct Conditions {
     pub delay: Duration,
     /// The stand-in's model calls a tool before it answers, and the tool runs this long.
     pub tool: Option<Duration>,
+    /// Until this reset, the loopback API's answers to Claude Code say that the five-hour window is 99% used.
+    pub nearly_full_until: Option<Timestamp>,
 }
 
 impl Conditions {
