@@ -110,6 +110,8 @@ pub enum Event {
     },
     /// The client waits for this reset inside its turn.
     ClientRetries(Timestamp),
+    /// The quota has no room for the resume, so it will not go out as the user asks for it.
+    Held,
     /// A turn that has been held since then has lost its step, and so needs a resume.
     HeldStepLost(Timestamp),
     /// It asks for a step after all.

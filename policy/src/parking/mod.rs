@@ -71,6 +71,7 @@ impl Parking {
             }
             Event::ClientWaitCancelled { at } => self.client_wait_cancelled(at, now),
             Event::ClientRetries(reset) => self.client_retries(reset, rules, now),
+            Event::Held => self.update(|park| park.urgent = false),
             Event::HeldStepLost(since) => self.held_step_lost(since, rules, now),
             Event::TurnLives => _ = self.take_park(),
             Event::NewConversation => self.unfollow(Ending::NewConversation),

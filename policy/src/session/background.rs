@@ -24,7 +24,8 @@ impl Session {
         let Some(process) = &mut self.process else { return };
         (process.absence, process.reopened) = (Some(Absence::Starting(now)), false);
         (self.saved.conversation, self.saved.background) = (Some(conversation), true);
-        (self.quota.user_left, self.quota.has_had_prompt) = (Some(now), false);
+        self.quota.has_had_prompt = false;
+        self.user_leaves(now);
         self.leave_process(now);
     }
 

@@ -38,7 +38,11 @@ impl Session {
             }
             Input::Attached(attached) => {
                 self.saved.attached = attached;
-                if attached { self.quota.user_arrived = now } else { self.quota.user_left = Some(now) }
+                if attached {
+                    (self.quota.user_arrived, self.quota.user_left) = (now, None)
+                } else {
+                    self.user_leaves(now)
+                }
             }
             Input::Renamed(name) => self.saved.name = name,
             Input::Rules(rules) => self.change_rules(*rules, now),

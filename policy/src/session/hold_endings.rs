@@ -42,7 +42,6 @@ impl Session {
         }
         // The clock may have been set back.
         self.saved.hold.iter_mut().for_each(|hold| hold.since = hold.since.min(now));
-        self.quota.user_left = self.quota.user_left.min(Some(now));
         match self.saved.hold.as_ref().map(|hold| hold.what) {
             Some(Held::Step) if self.quota.waiting.is_empty() => self.step_was_dropped(now),
             Some(Held::Resume) if self.process.is_none() && self.saved.parking.is_pending() => {}
@@ -70,15 +69,16 @@ impl Session {
             if self.saved.hold.is_none() {
                 self.out.log(Note::HeldStepLost);
                 self.tell_park(Event::HeldStepLost(now), now);
+            } else if !self.quota.waiting.is_empty() {
+                // Its other steps would go on without it, and the turn would get no resume.
+                self.end_turn(now);
             }
         }
     }
 
-    /// The user who has pressed Esc wants no resume. A step is dropped in the same way by a client that is told to
-    /// exit, and by one that has cut another step of its turn.
+    /// The user who has pressed Esc wants no resume. A client that is told to exit drops its step in the same way.
     fn step_was_dropped(&mut self, now: Timestamp) {
-        let was_cut = self.quota.turn_was_cut || !self.quota.aborted;
-        if was_cut || self.process.as_ref().is_none_or(|process| process.closing.is_some()) {
+        if !self.quota.aborted || self.process.as_ref().is_none_or(|process| process.closing.is_some()) {
             self.quota.turn_was_cut = true;
             self.park_held_turn(now);
         } else if within(self.view.typed, EXITS, now) || !self.out.wait_for(Timer::Hold, self.quota.stepped, EXITS, now)
@@ -124,7 +124,7 @@ impl Session {
         if guard != Guard::Order {
             self.quota.waivers.push((cause, self.hold_ends_at().unwrap_or(Timestamp::MAX)));
         }
-        (self.quota.told_to_go, self.quota.turn_ended) = (true, None);
+        (self.quota.told_to_go, self.quota.turn_ended, self.saved.place) = (true, None, None);
         guard
     }
 

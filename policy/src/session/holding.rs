@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Delivery, Session};
+use super::{Delivery, Quota, Session};
 use crate::bridge::Order;
 use crate::delivery::step::Purpose;
 use crate::effect::{Effect, ProcessEffect};
@@ -36,9 +36,9 @@ impl Session {
             return self.out.push(Effect::Order(Order::Go { id }));
         }
         (self.quota.stepped, self.quota.turn_was_cut) = (now, false);
-        let is_new = self.quota.waiting.extract_if(.., |&mut other| other == id).count() == 0;
         // The turn has been at work, and may have changed the branch itself.
-        self.saved.place.take_if(|_| is_new && !self.saved.parking.is_pending());
+        self.saved.place.take_if(|_| self.quota.waiting.is_empty() && !self.saved.parking.is_pending());
+        self.quota.waiting.retain(|&other| other != id);
         self.quota.waiting.push(id);
         if self.follows_ended_turn(now) {
             return self.end_turn(now);
@@ -151,15 +151,19 @@ impl Session {
     /// Once work is held, it takes a prompt to show that the user is back. A key may be a mere look.
     fn is_attended(&self, what: Held, now: Timestamp) -> bool {
         let away_after = self.rules.settings.away_after.0;
-        let prompted = self.quota.user_prompted;
-        let is_since_leaving = |sign| Some(sign) >= self.quota.user_left;
+        let Quota { user_arrived, user_prompted, user_left, .. } = self.quota;
+        let typed = Some(self.view.typed).filter(|&at| Some(at) > user_left).unwrap_or_default();
         match self.saved.hold.as_ref().filter(|hold| what != Held::Step || hold.what == Held::Step) {
             _ if self.saved.role == Role::Headless => false,
-            Some(hold) => is_since_leaving(prompted) && after(prompted, away_after) > hold.since && prompted <= now,
-            None => [self.view.typed, self.quota.user_arrived, prompted]
-                .into_iter()
-                .any(|sign| is_since_leaving(sign) && within(sign, away_after, now)),
+            Some(hold) => after(user_prompted, away_after) > hold.since && user_prompted <= now,
+            None => [typed, user_arrived, user_prompted].into_iter().any(|sign| within(sign, away_after, now)),
         }
+    }
+
+    /// Nothing that they did before shows any more that they are there.
+    pub(super) fn user_leaves(&mut self, now: Timestamp) {
+        (self.quota.user_arrived, self.quota.user_prompted) = Default::default();
+        self.quota.user_left = Some(now);
     }
 
     /// A hold that goes on for another reason is announced again only if it will now last longer.
@@ -177,7 +181,7 @@ impl Session {
             }
         }
         (self.saved.hold, self.quota.told_to_go) = (Some(hold), false);
-        self.tell_park(Event::Tick, now);
+        self.tell_park(Event::Held, now);
     }
 
     fn let_go(&mut self, what: Held, now: Timestamp) {

@@ -21,7 +21,7 @@ const UNANSWERED: SignedDuration = SignedDuration::from_mins(2);
 impl Session {
     pub(super) fn see(&mut self, seen: Vec<Seen>, now: Timestamp) {
         for seen in seen {
-            self.note_prompt(&seen);
+            self.note_prompt(&seen, now);
             self.view.observe(&seen, now);
             self.delivering.by_keys.observe(&seen);
             self.calls.last_turn.observe(&seen);
@@ -50,7 +50,7 @@ impl Session {
     }
 
     /// A prompt may come with no key, as from a phone. A caller's text may be recorded as the user's.
-    fn note_prompt(&mut self, seen: &Seen) {
+    fn note_prompt(&mut self, seen: &Seen, now: Timestamp) {
         let (at, by) = match *seen {
             Seen::Event(Event::Prompted { at, by }) => (at, by),
             Seen::Queued { at } => (at, Author::User),
@@ -61,7 +61,8 @@ impl Session {
             return;
         }
         let is_first = !std::mem::replace(&mut self.quota.has_had_prompt, true) && !matches!(seen, Seen::Queued { .. });
-        if by == Author::User && !is_first && self.calls.last_turn.unconfirmed.is_none() {
+        let has_left_since = self.quota.user_left.is_some_and(|left| (at..=now).contains(&left));
+        if by == Author::User && !is_first && !has_left_since && self.calls.last_turn.unconfirmed.is_none() {
             self.quota.user_prompted = at;
         }
     }

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use unpark_policy::{
-    Abilities, Activity, Author, CallerId, Effect, Ending, Guard, Held, HoldCause, Input, Keypress, Method, Notice,
-    Order, Origin, Priority, ProcessEffect, QuotaSettings, Reading, Report, Request, Role, Rules, Saved, Seen, Session,
-    Share, State, StepEnd, Usage, Verb, Window,
+    Abilities, Activity, Author, CallerId, Effect, Ending, Event, Guard, Held, HoldCause, Input, Keypress, Method,
+    Notice, Order, Origin, Priority, ProcessEffect, QuotaSettings, Reading, Report, Request, Role, Rules, Saved, Seen,
+    Session, Share, State, StepEnd, Usage, Verb, Window,
 };
 
 use crate::bench::*;
@@ -354,6 +354,24 @@ fn a_user_who_left_before_the_clock_was_set_back_can_come_back() {
 }
 
 #[test]
+fn setting_the_clock_back_does_not_bring_back_a_user_who_has_left() {
+    let mut session = working(no_credits, vec![five_hour(100.0, "5h")]);
+    press_key(&mut session, "2h");
+    see(&mut session, [prompted(Author::User, "2h")], "2h");
+    feed(&mut session, Input::Attached(false), at("2h 2s"));
+    see(&mut session, [], "1h 59m");
+    assert!(!goes(&ask(&mut session, 1, "2h 5m")) && !goes(&see(&mut session, [], "4h")));
+}
+
+#[test]
+fn a_prompt_that_is_read_after_its_author_has_left_shows_nobody() {
+    let mut session = working(no_credits, vec![five_hour(100.0, "5h")]);
+    feed(&mut session, Input::Attached(false), at("1h 1s"));
+    see(&mut session, [prompted(Author::User, "1h")], "1h 2s");
+    assert!(!goes(&ask(&mut session, 1, "1h 3s")));
+}
+
+#[test]
 fn a_session_may_count_as_stalled_at_once() {
     let mut session = held();
     change_rules(&mut session, |rules| rules.settings.stalled_after.0 = span("0s"), "30m");
@@ -422,19 +440,39 @@ fn resume_on_one_hold_does_not_overrule_a_pause_at_the_end_of_the_next() {
 }
 
 #[test]
-fn a_hold_keeps_to_the_branch_that_its_newest_step_was_on() {
-    let locates = |effects: Vec<Effect>| effects.iter().any(|effect| matches!(effect, Effect::Locate(_)));
-    let mut session = held();
-    assert_eq!([1, 2, 2].map(|id| locates(ask(&mut session, id, "30m"))), [false, true, false]);
+fn a_step_that_joins_a_hold_does_not_hide_a_change_of_branch() {
+    let goes_on = |branch| {
+        let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
+        feed_on_branch(&mut session, Input::Reported(Report::Ask { id: 1, missed: false }), "20m", "main");
+        feed_on_branch(&mut session, Input::Reported(Report::Ask { id: 2, missed: false }), "2h", branch);
+        goes(&feed_on_branch(&mut session, Input::Seen(vec![]), "5h 1s", branch))
+    };
+    assert_eq!(["main", "other"].map(goes_on), [true, false]);
 }
 
 #[test]
-fn a_turn_that_is_cut_short_is_resumed_although_its_other_steps_are_aborted() {
-    let mut session = held();
-    ask(&mut session, 2, "21m");
-    end_step(&mut session, 1, StepEnd::default(), "30m");
-    end_step(&mut session, 2, StepEnd { aborted: true, ..StepEnd::default() }, "30m");
-    assert!(notices(&run_until(&mut session, "4h")).is_empty() && session.saved().is_parked());
+fn a_resume_that_was_asked_for_and_then_held_keeps_to_the_branch_that_it_was_asked_on() {
+    let resumes_on = |branch| {
+        let mut session = governed(BY_COMMAND, no_credits, vec![five_hour(100.0, "5h")]);
+        let stop = Seen::Event(Event::Stopped(record(limit(at("5h")), at("1m"))));
+        feed_on_branch(&mut session, Input::Seen(vec![stop]), "1m", "main");
+        feed_on_branch(&mut session, Input::Request(CallerId(1), Origin::Process(1), Request::Resume), "20m", "fix");
+        assert_eq!(guard(&session), Some(Guard::Credits));
+        runs_command(&feed_on_branch(&mut session, Input::Seen(vec![]), "5h 5m", branch))
+    };
+    assert_eq!(["fix", "other"].map(resumes_on), [true, false]);
+}
+
+#[test]
+fn when_one_held_step_is_cut_short_the_whole_turn_ends_and_is_resumed() {
+    for aborted in [true, false] {
+        let mut session = held();
+        ask(&mut session, 2, "21m");
+        let effects = end_step(&mut session, 1, StepEnd::default(), "30m");
+        assert!(effects.iter().any(|effect| matches!(effect, Effect::Order(Order::End { id: 2 }))));
+        end_step(&mut session, 2, StepEnd { aborted, ..StepEnd::default() }, "30m");
+        assert!(notices(&run_until(&mut session, "4h")).is_empty() && session.saved().parking.is_pending());
+    }
 }
 
 #[test]

@@ -44,11 +44,26 @@ pub fn feed_sharing(
     now: Timestamp,
     shared: &mut Option<&mut Usage>,
 ) -> Vec<Effect> {
+    carry_out(session, input, now, shared, &Place { folder: "project".into(), worktree: None, branch: None })
+}
+
+pub fn feed_on_branch(session: &mut Session, input: Input, time: &str, branch: &str) -> Vec<Effect> {
+    let place = Place { folder: "project".into(), worktree: Some("project".into()), branch: Some(branch.into()) };
+    carry_out(session, input, at(time), &mut None, &place)
+}
+
+fn carry_out(
+    session: &mut Session,
+    input: Input,
+    now: Timestamp,
+    shared: &mut Option<&mut Usage>,
+    here: &Place,
+) -> Vec<Effect> {
     let mut effects = session.handle(input, now);
     if let (Some(Effect::CloseUsage { changed: Some(changed), .. }), Some(usage)) = (effects.first(), &mut *shared) {
         usage.clone_from(changed);
     }
-    let place = Place { folder: "project".into(), worktree: None, branch: None };
+    let place = here.clone();
     let answer = match effects.last() {
         Some(Effect::Locate(_)) => Input::Located(place),
         Some(Effect::ClaimSlot(_)) => Input::Slot(0),
@@ -62,7 +77,7 @@ pub fn feed_sharing(
         },
         _ => return effects,
     };
-    effects.extend(feed_sharing(session, answer, now, shared));
+    effects.extend(carry_out(session, answer, now, shared, here));
     effects
 }
 
