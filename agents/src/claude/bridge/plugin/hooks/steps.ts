@@ -18,7 +18,7 @@ type Reporter = (fact: StepReport) => void
 
 /** How long a session may take to answer, or a link to open. */
 const PATIENCE_MS = 5000
-/** A hook has ten seconds of its own, and a longer wait than this must not use them. */
+/** A hook has only seconds of its own, and a longer wait than this must not use them. */
 const BRIEF_MS = 500
 /** It lives until its input is closed. */
 const IDLE = ['/bin/sh', '-c', 'read line']
@@ -66,6 +66,8 @@ async function stopClock($: EngineInterface, over: Promise<unknown>): Promise<vo
 function awaitAnswer($: EngineInterface, id: number, signal: AbortSignal, report: Reporter, onSilence: () => void): Promise<Outcome> {
   let settle: (outcome: Outcome) => void
   const outcome = new Promise<Outcome>(resolve => (settle = resolve))
+  let beginWait: () => void
+  const waitHasBegun = new Promise<void>(resolve => (beginWait = resolve))
   let timer: Timer | undefined
   let brief: Timer | undefined
 
@@ -88,9 +90,11 @@ function awaitAnswer($: EngineInterface, id: number, signal: AbortSignal, report
   const end = (): void => settle('end')
   const wait = (ms: number): void => {
     later(ms, ask)
-    // A hook that runs out of time is skipped, and its request sent. Ending the turn is the lesser harm.
-    brief ??= $.clock.after(BRIEF_MS, () => void stopClock($, outcome).then(end, end))
+    beginWait()
   }
+  // A hook that runs out of time is skipped, and its request sent. Ending the turn is the lesser harm.
+  // A call counts as this hook's only if it descends from here, and `wait` is called by the link.
+  void waitHasBegun.then(() => (brief = $.clock.after(BRIEF_MS, () => void stopClock($, outcome).then(end, end))))
 
   waiting.set(id, news => {
     if (news === 'standing') ask()
