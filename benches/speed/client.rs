@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use unpark_drill::{Conditions, ENTER, RealClient, Record, Scratch, Terminal, until};
 
@@ -88,9 +88,10 @@ pub fn account() -> Result<()> {
     Ok(())
 }
 
-/// A headless run shows that the window is nearly full, and a session's first step is then held.
+/// A headless run shows that the window is nearly full, and a session's first step is then held. By default that is
+/// for longer than the 40 s that the client allows a hook.
 pub fn hold() -> Result<()> {
-    let seconds: i64 = std::env::var("HOLD_SECONDS").map_or(Ok(15), |it| it.parse()).context("bad HOLD_SECONDS")?;
+    let seconds: i64 = std::env::var("HOLD_SECONDS").map_or(Ok(60), |it| it.parse()).context("bad HOLD_SECONDS")?;
     let Some(home) = Home::new("{}")? else { return Ok(()) };
     home.scratch.configure(&format!("{QUIET}\n[quota]\nuse_credits = false"))?;
     let reset = Timestamp::from_second(Timestamp::now().as_second() + seconds)?;
@@ -101,6 +102,10 @@ pub fn hold() -> Result<()> {
     let held = Timestamp::now().duration_until(reset).unsigned_abs();
     sleep(held + Duration::from_secs(5));
     let late = home.answers_after(began, 1, PATIENCE)?.first().context("no answer")?.duration_since(reset);
+    ensure!(late.is_positive(), "the held request went out before the reset");
+    let prompts =
+        home.scratch.claude_config().records().into_iter().filter(|it| it.timestamp > began && it.is_prompt());
+    ensure!(prompts.count() == 1, "the hold was cut short, and the turn needed a resume");
     println!("held for {} s, and answered {:.2} s after the reset", held.as_secs(), late.as_secs_f64());
     Ok(())
 }

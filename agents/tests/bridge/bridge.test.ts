@@ -25,6 +25,7 @@ async function start($, on, { env = {}, refuses = false } = {}) {
   on('session.state', (_, e) => ({ status: e.status }))
   on('http.fetch', () => ({ value: world.response }))
   on('process.open', (_, e) => {
+    if (world.opensNoChild) return { deny: 'no' }
     opened = e.argv[1] === 'bridge' ? 'link' : 'idle'
     world.links += Number(opened === 'link')
     return { value: { token: 'the engine makes its own' } }
@@ -233,4 +234,17 @@ test('a hold that is cut short sends no request either, and a subagent does not 
   const world = await held($, on, { agentId: 'helper' })
   await world.killsIdleChild()
   expect([world.requests, world.aborted, world.said.at(-1).type]).toEqual([0, [], 'stepped'])
+})
+
+// The mock clock stands still, so the hook never stops its own, and its real budget runs out. That of the mocks runs out
+// just after, so only a real client can show a hold that outlasts it.
+test('a held step whose hook runs out of time sends no request', { timeoutMs: 60_000 }, async ($, on) => {
+  const world = await start($, on)
+  await world.order(GOVERNS)
+  const step = drain($.turn.step({ turnId: 't', index: 0, model: 'opus', messageCount: 1 }))
+  await world.clock.settle()
+  await world.order(WAIT)
+  world.opensNoChild = true
+  await step
+  expect([world.requests, world.aborted]).toEqual([0, ['t']])
 })

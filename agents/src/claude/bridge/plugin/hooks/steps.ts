@@ -1,6 +1,6 @@
 // Asks the session before each request to the model, and keeps the request back for as long as it says.
 
-import type { EngineInterface, On } from 'claude-code'
+import type { EngineInterface, On, TurnStepChunk, TurnStepInput, TurnStepResult } from 'claude-code'
 
 import { windowsOf, type Window } from './windows.ts'
 
@@ -26,8 +26,8 @@ const IDLE = ['/bin/sh', '-c', 'read line']
 const UNFINISHED = '[unpark] This agent was stopped while it was held for quota. Its work is not finished.'
 
 const waiting = new Map<number, (news: StepOrder | 'standing') => void>()
-/** The turn of each step whose end the session has yet to hear of. */
-const unreported = new Map<number, string>()
+/** The steps whose end the session has yet to hear of. */
+const unreported = new Map<number, { turn: string; key: string; isHeld: boolean }>()
 let standing: Standing = 'alone'
 let lastId = 0
 /** A request has gone out that the session would have wanted to be asked about. */
@@ -40,6 +40,8 @@ export function setStanding(next: Standing): void {
 }
 
 export function obey(order: StepOrder): void {
+  const step = unreported.get(order.id)
+  if (step !== undefined) step.isHeld = order.type !== 'go'
   waiting.get(order.id)?.(order)
 }
 
@@ -51,7 +53,7 @@ async function reportEnd($: EngineInterface, id: number, answered: boolean, sign
 
 /** The client takes no call from a hook that it has aborted, so this waits for the end of the turn. */
 export function reportAborted(turn: string, report: Reporter): void {
-  for (const [id] of [...unreported].filter(([, its]) => its === turn)) {
+  for (const [id] of [...unreported].filter(([, step]) => step.turn === turn)) {
     unreported.delete(id)
     report({ type: 'stepped', id, answered: false, aborted: true, windows: [] })
   }
@@ -92,7 +94,6 @@ function awaitAnswer($: EngineInterface, id: number, signal: AbortSignal, report
     later(ms, ask)
     beginWait()
   }
-  // A hook that runs out of time is skipped, and its request sent. Ending the turn is the lesser harm.
   // A call counts as this hook's only if it descends from here, and `wait` is called by the link.
   void waitHasBegun.then(() => (brief = $.clock.after(BRIEF_MS, () => void stopClock($, outcome).then(end, end))))
 
@@ -110,31 +111,41 @@ function awaitAnswer($: EngineInterface, id: number, signal: AbortSignal, report
   })
 }
 
+function keyOf(e: TurnStepInput): string {
+  return `${e.turnId} ${e.agentId} ${e.index}`
+}
+
+async function* endTurn($: EngineInterface, e: TurnStepInput, id: number, signal: AbortSignal, report: Reporter): AsyncGenerator<TurnStepChunk, TurnStepResult> {
+  // First, since ending the turn aborts this hook, and that would pass for the user's Esc.
+  await reportEnd($, id, false, signal, report)
+  const unsent = { turnId: e.turnId, index: e.index, answer: '', toolUses: [], stopReason: null, usage: null }
+  if (signal.aborted) return unsent
+  if (e.agentId === undefined) {
+    await $.turn.abort({ turnId: e.turnId }).catch(() => {})
+    return unsent
+  }
+  yield { kind: 'text', index: 0, text: UNFINISHED }
+  yield { kind: 'stop', stopReason: 'end_turn', usage: null }
+  return { ...unsent, answer: UNFINISHED, stopReason: 'end_turn' }
+}
+
 export function holdSteps(on: On, report: Reporter, onSilence: () => void): void {
   on('turn.step', async function* ($, e, next) {
     if (standing === 'alone') return yield* next(e)
     const id = ++lastId
     let answered = false
-    unreported.set(id, e.turnId)
+    unreported.set(id, { turn: e.turnId, key: keyOf(e), isHeld: false })
     try {
-      if ((await awaitAnswer($, id, next.signal, report, onSilence)) === 'go') {
-        const result = yield* next(e)
-        answered = result.stopReason !== null
-        return result
-      }
-      // First, since ending the turn aborts this hook, and that would pass for the user's Esc.
-      await reportEnd($, id, false, next.signal, report)
-      const unsent = { turnId: e.turnId, index: e.index, answer: '', toolUses: [], stopReason: null, usage: null }
-      if (next.signal.aborted) return unsent
-      if (e.agentId === undefined) {
-        await $.turn.abort({ turnId: e.turnId }).catch(() => {})
-        return unsent
-      }
-      yield { kind: 'text', index: 0, text: UNFINISHED }
-      yield { kind: 'stop', stopReason: 'end_turn', usage: null }
-      return { ...unsent, answer: UNFINISHED, stopReason: 'end_turn' }
+      if ((await awaitAnswer($, id, next.signal, report, onSilence)) === 'end') return yield* endTurn($, e, id, next.signal, report)
+      const result = yield* next(e)
+      answered = result.stopReason !== null
+      return result
     } finally {
       await reportEnd($, id, answered, next.signal, report)
     }
+  }).catch(async function* ($, e, next) {
+    // The client sends the request of a hook that has failed, or run out of time, unless this answers for it.
+    const held = [...unreported].find(([, step]) => step.isHeld && step.key === keyOf(e))
+    return yield* held === undefined || next.called ? next(e) : endTurn($, e, held[0], next.signal, report)
   })
 }
