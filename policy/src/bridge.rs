@@ -33,6 +33,8 @@ pub enum Report {
     },
     /// The user has edited the input box.
     Typing,
+    /// The user has sent what was in it.
+    Prompted,
     Windows {
         windows: Vec<Window>,
     },

@@ -224,6 +224,13 @@ test('a held step outlasts a link that comes back, and not one that stays away',
   expect(world.requests).toBe(1)
 })
 
+test("a prompt of the user's is reported, and not its text", async ($, on) => {
+  const world = await held($, on)
+  await $.prompt.submit({ text: 'a private thought', origin: { kind: 'composer' }, wait: false })
+  await world.clock.settle()
+  expect(world.said.at(-1)).toEqual({ type: 'prompted' })
+})
+
 test('a turn is ended without its request when the session says so', async ($, on) => {
   const world = await held($, on)
   await world.order({ type: 'end', id: 1 })

@@ -224,6 +224,7 @@ fn a_key_does_not_end_a_hold_and_a_prompt_does() {
     let effects = see(&mut session, [Seen::Queued { at: at("31m") }], "31m");
     assert!(goes(&effects));
     assert_eq!(notices(&effects), [&Notice::Ended(Ending::PromptedInHold)]);
+    assert!(goes(&feed(&mut held(), Input::Reported(Report::Prompted), at("31m"))));
 }
 
 #[test]

@@ -14,6 +14,7 @@ type Report =
   | { type: 'state'; state: 'idle' | 'busy' | 'dialog' | 'asking' }
   | { type: 'draft'; present: boolean }
   | { type: 'typing' }
+  | { type: 'prompted' }
   | { type: 'windows'; windows: Window[] }
   | { type: 'retrying'; resets_at: string }
   | { type: 'pong' }
@@ -208,6 +209,7 @@ export const register: Register = on => {
   // A typed prompt does disarm the wait.
   on('prompt.submit', { origin: { kind: 'composer' } }, ($, e, next) => {
     whyNotContinue = undefined
+    report({ type: 'prompted' })
     return next(e)
   })
   on('prompt.submit', { origin: { kind: 'auto-continuation' }, text: /usage limit/i }, ($, e, next) => {
