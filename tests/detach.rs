@@ -119,6 +119,26 @@ fn a_window_that_stalled_ends_in_the_programs_modes() {
 }
 
 #[test]
+fn a_program_is_sent_no_signal_at_a_detach_unless_it_is_suspended() {
+    let machine = Machine::new();
+    let script = "trap 'touch continued' CONT; echo ready; for _ in 1 2 3 4; do read word && echo got $word; done";
+    let mut first = machine.terminal("unpark", &["run", "--", "sh", "-c", script]).unwrap();
+    shows(&first, "ready");
+    detach(&mut first, DETACH);
+    let mut bash = machine.bash();
+    bash.press("unpark attach\r").unwrap();
+    shows(&bash, "ready");
+    bash.press("this\r").unwrap();
+    shows(&bash, "got this");
+    assert!(!machine.path("project/continued").exists());
+
+    bash.press(CTRL_Z).unwrap();
+    shows(&bash, "Stopped");
+    bash.hang_up();
+    wait_for("the program to be continued", || machine.path("project/continued").exists());
+}
+
+#[test]
 fn a_second_attach_takes_over_and_the_first_window_is_told() {
     let machine = Machine::new();
     let mut agent = machine.claude();

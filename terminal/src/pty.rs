@@ -85,6 +85,10 @@ impl Pty {
         termios::tcgetpgrp(self.master.as_fd()).ok().map(|group| group.as_raw_nonzero().get().unsigned_abs())
     }
 
+    pub fn is_suspended(&self) -> bool {
+        self.suspended
+    }
+
     /// Whether the program itself is running, in the foreground, and reads each key as it comes.
     pub fn takes_keys(&self) -> bool {
         !(self.suspended || self.hung_up || self.exited || self.is_cooked()) && self.foreground() == Some(self.pid())

@@ -148,7 +148,9 @@ impl Supervisor {
         self.host.driver.log(Logged::Detached, why);
         self.host.feed(Input::Attached(false));
         tokio::spawn(window.dismiss(Reply::Detached(why.into())));
-        // With its window goes the shell that could have run `fg`.
-        self.program().pty.signal(Signal::CONT);
+        // With its window goes the shell that could have run `fg`. A program that is running would redraw for nothing.
+        if self.program().pty.is_suspended() {
+            self.program().pty.signal(Signal::CONT);
+        }
     }
 }
