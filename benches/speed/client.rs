@@ -88,8 +88,8 @@ pub fn account() -> Result<()> {
     Ok(())
 }
 
-/// A headless run shows that the window is nearly full, and a session's first step is then held. By default that is
-/// for longer than the 40 s that the client allows a hook.
+/// A headless run shows that the window is nearly full, and a detached session's first step is then held. By default
+/// that is for longer than the 40 s that the client allows a hook.
 pub fn hold() -> Result<()> {
     let seconds: i64 = std::env::var("HOLD_SECONDS").map_or(Ok(60), |it| it.parse()).context("bad HOLD_SECONDS")?;
     let Some(home) = Home::new("{}")? else { return Ok(()) };
@@ -97,7 +97,8 @@ pub fn hold() -> Result<()> {
     let reset = Timestamp::from_second(Timestamp::now().as_second() + seconds)?;
     home.scratch.set_conditions(&Conditions { nearly_full_until: Some(reset), ..Conditions::default() })?;
     home.scratch.unpark(&["claude", "-p", "hello"])?;
-    let (began, _window) = (Timestamp::now(), home.scratch.terminal("unpark", &["claude", "do the work"])?);
+    let began = Timestamp::now();
+    home.scratch.unpark(&["run", "--detach", "--", "claude", "do the work"])?;
     home.scratch.session_in("parked", PATIENCE)?;
     let held = Timestamp::now().duration_until(reset).unsigned_abs();
     sleep(held + Duration::from_secs(5));
