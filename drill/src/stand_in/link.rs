@@ -4,13 +4,16 @@ use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Stdio};
+use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
+use rustix::io::ioctl_fionread;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::meter::Reading;
+use crate::wait;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -103,9 +106,11 @@ impl Link {
     }
 }
 
-/// The client ends a mod's children as it exits.
+/// The client ends a mod's children as it exits, but is slow enough about it that they have read its last report.
 impl Drop for Link {
     fn drop(&mut self) {
+        let is_read = || self.input.iter().all(|input| ioctl_fionread(input).unwrap_or(0) == 0).then_some(());
+        let _ = wait::whatever_happens("the last report to be read", Duration::from_secs(1), is_read);
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
