@@ -120,6 +120,7 @@ impl Parking {
             urgent: false,
             client_retries: false,
             after_hold: false,
+            asked_early: false,
             silenced_by_bridge: false,
             stop,
             phase,

@@ -65,8 +65,10 @@ impl Session {
                 self.view.typed = now;
                 self.tell_park(Event::Typed, now);
             }
-            // A process that is held at its first step may have no transcript yet.
-            Report::Prompted if self.holds_step() => self.quota.user_prompted = now,
+            // A process that is held at its first step may have no transcript yet. A caller's text may have been typed.
+            Report::Prompted if self.holds_step() && self.calls.last_turn.unconfirmed.is_none() => {
+                self.quota.user_prompted = now;
+            }
             Report::Windows { windows } => self.windows_reported(windows, now),
             Report::Ask { id, missed } => self.step_asked(id, missed, now),
             Report::Stepped { id, end } => self.step_ended(id, end, now),

@@ -8,6 +8,7 @@ use crate::effect::{Effect, Timer};
 use crate::event::Event;
 use crate::journal::Note;
 use crate::notice::{Ending, Notice};
+use crate::parking::park::Phase;
 use crate::quota::hold::{Guard, Held, HoldCause};
 use crate::request::{CallerId, Done};
 use crate::saved::Role;
@@ -103,6 +104,16 @@ impl Session {
             let since = hold.since;
             self.out.log(Note::HeldStepLost);
             self.tell_park(Event::HeldStepLost(since), now);
+        }
+    }
+
+    /// It has a step again, and is held as before, on the same branch. A user who is there has begun a turn of their own.
+    pub(super) fn restore_held_turn(&mut self, now: Timestamp) {
+        if self.saved.park().is_some_and(|park| park.after_hold && park.phase == Phase::Waiting) {
+            self.tell_park(Event::TurnLives, now);
+            if !self.is_attended(Held::Step, now) {
+                self.saved.hold.iter_mut().for_each(|hold| hold.what = Held::Step);
+            }
         }
     }
 

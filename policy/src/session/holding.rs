@@ -35,7 +35,9 @@ impl Session {
         if self.hold_point().is_none() {
             return self.out.push(Effect::Order(Order::Go { id }));
         }
-        (self.quota.stepped, self.quota.turn_was_cut) = (now, false);
+        self.quota.stepped = now;
+        // Outside a turn it is a subagent's, and the main thread still needs its resume.
+        self.quota.turn_was_cut &= self.saved.parking.is_pending() && !self.view.in_turn();
         // The turn has been at work, and may have changed the branch itself.
         self.saved.place.take_if(|_| self.quota.waiting.is_empty() && !self.saved.parking.is_pending());
         self.quota.waiting.retain(|&other| other != id);
@@ -44,8 +46,8 @@ impl Session {
             return self.end_turn(now);
         }
         self.quota.unanswered.push(id);
-        if self.saved.park().is_some_and(|park| park.after_hold && park.phase == Phase::Waiting) {
-            self.tell_park(Event::TurnLives, now);
+        if !self.quota.turn_was_cut {
+            self.restore_held_turn(now);
         }
         if missed && self.rules.settings.quota.holds() {
             self.notices.push(Notice::Warning(Reason::NotAsked));
@@ -149,7 +151,7 @@ impl Session {
     }
 
     /// Once work is held, it takes a prompt to show that the user is back. A key may be a mere look.
-    fn is_attended(&self, what: Held, now: Timestamp) -> bool {
+    pub(super) fn is_attended(&self, what: Held, now: Timestamp) -> bool {
         let away_after = self.rules.settings.away_after.0;
         let Quota { user_arrived, user_prompted, user_left, .. } = self.quota;
         let typed = Some(self.view.typed).filter(|&at| Some(at) > user_left).unwrap_or_default();

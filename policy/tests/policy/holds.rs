@@ -465,6 +465,55 @@ fn a_resume_that_was_asked_for_and_then_held_keeps_to_the_branch_that_it_was_ask
 }
 
 #[test]
+fn a_resume_that_was_asked_for_goes_out_when_its_hold_ends_and_not_at_the_limits_reset() {
+    let asked = || {
+        let mut session = governed(BY_COMMAND, no_credits, vec![five_hour(100.0, "5h")]);
+        see(&mut session, [Seen::Event(Event::Stopped(record(limit(at("9h")), at("1m"))))], "1m");
+        assert!(!runs_command(&request(&mut session, Request::Resume, "20m")));
+        session
+    };
+    let mut session = asked();
+    assert!(!runs_command(&run_until(&mut session, "5h")) && runs_command(&run_until(&mut session, "5h 1s")));
+    assert!(runs_command(&change_rules(&mut asked(), |rules| rules.settings.quota.use_credits = true, "30m")));
+}
+
+#[test]
+fn a_step_that_asks_again_over_a_new_link_does_not_hide_a_change_of_branch() {
+    let goes_on = |branch, time| {
+        let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
+        let ask = || Input::Reported(Report::Ask { id: 1, missed: false });
+        feed_on_branch(&mut session, ask(), "20m", "main");
+        feed_on_branch(&mut session, Input::Unlinked(None), "2h", branch);
+        feed_on_branch(&mut session, Input::Linked(HOLDS), "2h", branch);
+        goes(&feed_on_branch(&mut session, ask(), time, branch))
+            || goes(&feed_on_branch(&mut session, Input::Seen(vec![]), "5h 1s", branch))
+    };
+    for time in ["2h", "5h 1s"] {
+        assert_eq!(["main", "other"].map(|branch| goes_on(branch, time)), [true, false], "{time}");
+    }
+}
+
+#[test]
+fn a_subagent_that_outlives_a_cut_turn_does_not_cost_it_its_resume() {
+    let mut session = held();
+    end_step(&mut session, 1, StepEnd::default(), "30m");
+    see(&mut session, [Seen::TurnEnded, Seen::Activity(Activity::Idle)], "30m");
+    assert!(!goes(&ask(&mut session, 2, "40m")) && !goes(&ask(&mut session, 3, "41m")));
+    let effects = run_until(&mut session, "5h 1s");
+    assert!(goes(&effects) && effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Ping))), "{effects:?}");
+}
+
+#[test]
+fn an_outside_prompt_that_was_typed_just_before_a_hold_does_not_end_it() {
+    let mut session = working(no_credits, vec![five_hour(98.0, "5h")]);
+    see(&mut session, [Seen::TurnEnded, Seen::Activity(Activity::Idle)], "1m");
+    call(&mut session, Verb::Prompt("more".into()), "20m");
+    feed(&mut session, Input::Reported(Report::Pong), at("20m"));
+    assert!(!goes(&ask(&mut session, 1, "20m")));
+    assert!(!goes(&feed(&mut session, Input::Reported(Report::Prompted), at("20m"))));
+}
+
+#[test]
 fn when_one_held_step_is_cut_short_the_whole_turn_ends_and_is_resumed() {
     for aborted in [true, false] {
         let mut session = held();
