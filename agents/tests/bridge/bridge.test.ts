@@ -16,7 +16,7 @@ async function start($, on, { env = {}, refuses = false } = {}) {
   on('session.start', (_, e) => ({ cwd: e.cwd }))
   on('turn.start', (_, e) => ({ turnId: e.turnId }))
   on('turn.complete', () => ({ text: '' }))
-  on('session.usage', () => ({ value: { rateLimits: [{ kind: 'five_hour', percentUsed: 40 }] } }))
+  on('session.usage', () => ({ value: world.usage ?? { rateLimits: [{ kind: 'five_hour', percentUsed: 40 }] } }))
   on('prompt.read', () => ({ value: { text: 'a private thought', cursor: 0 } }))
   on('ui.status', (_, e) => ({ value: void world.shown.push(e.text) }))
   on('prompt.submit', (_, e) => (refuses ? { drop: 'no' } : (world.entered.push(e.text), { text: e.text })))
@@ -241,6 +241,13 @@ test('a hold that is cut short sends no request either, and a subagent does not 
   const world = await held($, on, { agentId: 'helper' })
   await world.killsIdleChild()
   expect([world.requests, world.aborted, world.said.at(-1).type]).toEqual([0, [], 'stepped'])
+})
+
+test('a held step whose hook throws sends no request', async ($, on) => {
+  const world = await held($, on)
+  world.usage = { rateLimits: [null] }
+  await world.order({ type: 'end', id: 1 })
+  expect([world.requests, world.aborted]).toEqual([0, ['t']])
 })
 
 // The mock clock stands still, so the hook never stops its own, and its real budget runs out. That of the mocks runs out

@@ -27,7 +27,9 @@ const UNFINISHED = '[unpark] This agent was stopped while it was held for quota.
 
 const waiting = new Map<number, (news: StepOrder | 'standing') => void>()
 /** The steps whose end the session has yet to hear of. */
-const unreported = new Map<number, { turn: string; key: string; isHeld: boolean }>()
+const unreported = new Map<number, { turn: string; key: string }>()
+/** By their keys, the steps that must not go out. A hook that throws has reported its end by the time that this is needed. */
+const held = new Map<string, { id: number; turn: string }>()
 let standing: Standing = 'alone'
 let lastId = 0
 /** A request has gone out that the session would have wanted to be asked about. */
@@ -41,7 +43,8 @@ export function setStanding(next: Standing): void {
 
 export function obey(order: StepOrder): void {
   const step = unreported.get(order.id)
-  if (step !== undefined) step.isHeld = order.type !== 'go'
+  if (step !== undefined && order.type === 'go') held.delete(step.key)
+  else if (step !== undefined) held.set(step.key, { id: order.id, turn: step.turn })
   waiting.get(order.id)?.(order)
 }
 
@@ -53,6 +56,7 @@ async function reportEnd($: EngineInterface, id: number, answered: boolean, sign
 
 /** The client takes no call from a hook that it has aborted, so this waits for the end of the turn. */
 export function reportAborted(turn: string, report: Reporter): void {
+  for (const [key, step] of held) if (step.turn === turn) held.delete(key)
   for (const [id] of [...unreported].filter(([, step]) => step.turn === turn)) {
     unreported.delete(id)
     report({ type: 'stepped', id, answered: false, aborted: true, windows: [] })
@@ -134,7 +138,7 @@ export function holdSteps(on: On, report: Reporter, onSilence: () => void): void
     if (standing === 'alone') return yield* next(e)
     const id = ++lastId
     let answered = false
-    unreported.set(id, { turn: e.turnId, key: keyOf(e), isHeld: false })
+    unreported.set(id, { turn: e.turnId, key: keyOf(e) })
     try {
       if ((await awaitAnswer($, id, next.signal, report, onSilence)) === 'end') return yield* endTurn($, e, id, next.signal, report)
       const result = yield* next(e)
@@ -145,7 +149,7 @@ export function holdSteps(on: On, report: Reporter, onSilence: () => void): void
     }
   }).catch(async function* ($, e, next) {
     // The client sends the request of a hook that has failed, or run out of time, unless this answers for it.
-    const held = [...unreported].find(([, step]) => step.isHeld && step.key === keyOf(e))
-    return yield* held === undefined || next.called ? next(e) : endTurn($, e, held[0], next.signal, report)
+    const step = held.get(keyOf(e))
+    return yield* step === undefined || next.called ? next(e) : endTurn($, e, step.id, next.signal, report)
   })
 }
