@@ -12,6 +12,8 @@ use crate::measure::{PATIENCE, Samples, Window, scratch};
 
 /// The client gives no sign of when it takes keys, or has finished what follows a turn.
 const SETTLE: Duration = Duration::from_millis(1500);
+/// The longest that the client lets a hook take.
+const HOOK_BUDGET: Duration = Duration::from_secs(40);
 const QUIET: &str = "keep_awake = false\nnotify = []";
 const EMPTY_MOD: &str = "export const register = on => { on('turn.start', ($, e, next) => next(e)) }";
 const BOXES: [(&str, &str); 7] = [
@@ -88,8 +90,7 @@ pub fn account() -> Result<()> {
     Ok(())
 }
 
-/// A headless run shows that the window is nearly full, and a detached session's first step is then held. By default
-/// that is for longer than the 40 s that the client allows a hook.
+/// A headless run shows that the window is nearly full, and a detached session's first step is then held.
 pub fn hold() -> Result<()> {
     let seconds: i64 = std::env::var("HOLD_SECONDS").map_or(Ok(60), |it| it.parse()).context("bad HOLD_SECONDS")?;
     let Some(home) = Home::new("{}")? else { return Ok(()) };
@@ -101,6 +102,7 @@ pub fn hold() -> Result<()> {
     home.scratch.unpark(&["run", "--detach", "--", "claude", "do the work"])?;
     home.scratch.session_in("parked", PATIENCE)?;
     let held = Timestamp::now().duration_until(reset).unsigned_abs();
+    ensure!(held > HOOK_BUDGET, "a hold of {} s would show nothing; raise HOLD_SECONDS", held.as_secs());
     sleep(held + Duration::from_secs(5));
     let late = home.answers_after(began, 1, PATIENCE)?.first().context("no answer")?.duration_since(reset);
     ensure!(late.is_positive(), "the held request went out before the reset");
