@@ -28,7 +28,7 @@ async function gives(name: string, input: Fields, expected: Fields, options?: Re
 function recordCodexUsage(used_percent: number): void {
   const day = `${home}/.codex/sessions/2025/03/03`;
   const payload = { type: "token_count", rate_limits: { primary: { used_percent, window_minutes: 300 } } };
-  const record = JSON.stringify({ timestamp: "2025-03-03T09:00:00Z", type: "event_msg", payload });
+  const record = JSON.stringify({ timestamp: new Date(), type: "event_msg", payload });
   mkdirSync(day, { recursive: true });
   writeFileSync(`${day}/rollout-2025-03-03T09-00-00-01950000-0000-7000-8000-000000000000.jsonl`, `${record}\n`);
 }
@@ -45,7 +45,7 @@ async function drive(): Promise<void> {
   await gives("usage", {}, { accounts: [] });
   recordCodexUsage(40);
   const [account] = (await gives("usage", {}, {})).accounts as Fields[];
-  assert.deepEqual(account?.windows, [{ kind: "five_hour", used_percent: 40, resets_at: null, full_at: null }]);
+  assert.deepEqual(account?.windows, [{ kind: "five_hour", used_percent: 40, resets_at: null, full_at: null, kept_percent: 0 }]);
 
   await gives("run_in_session", { session, text: "read word; echo got $word" }, { sent: true });
   await gives("run_in_session", { session, text: "it" }, { sent: true });
