@@ -42,7 +42,7 @@ fn deeds_until(session: &mut Session, time: &str) -> Vec<(&'static str, Timestam
     let mut deeds = Vec::new();
     while let Some(due) = session.deadline().filter(|&due| due <= at(time)) {
         let mut effects = feed(session, Input::Seen(vec![]), due);
-        if effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Ping))) {
+        if pings(&effects) {
             effects.extend(feed(session, Input::Reported(Report::Pong), due));
         }
         deeds.extend(effects.iter().filter_map(|effect| match effect {

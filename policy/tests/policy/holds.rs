@@ -28,6 +28,15 @@ fn keeps_half(quota: &mut QuotaSettings) {
     quota.keep.five_hour = Some(Share(50.0));
 }
 
+fn keeps_a_fifth_of_the_week(quota: &mut QuotaSettings) {
+    quota.keep.seven_day = Some(Share(20.0));
+}
+
+fn keeps_of_both_windows(quota: &mut QuotaSettings) {
+    keeps_half(quota);
+    keeps_a_fifth_of_the_week(quota);
+}
+
 fn change_rules(session: &mut Session, change: impl FnOnce(&mut Rules), time: &str) -> Vec<Effect> {
     let mut rules = session.rules().clone();
     change(&mut rules);

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{
     Access, Activity, AgentProfile, Author, Call, CallerId, Conversation, Effect, Event, Facts, Identifier, Input,
-    Method, Notice, Origin, Period, Place, Program, Request, Role, Saved, Seen, Session, Usage, Verb,
+    Method, Notice, Order, Origin, Period, Place, Program, Request, Role, Saved, Seen, Session, Usage, Verb,
 };
 
 use crate::bench::{Bench, START, at, limit, record};
@@ -114,4 +114,8 @@ pub fn run_until(session: &mut Session, time: &str) -> Vec<Effect> {
 
 pub fn notices(effects: &[Effect]) -> Vec<&Notice> {
     effects.iter().filter_map(|effect| if let Effect::Notify(notice) = effect { Some(notice) } else { None }).collect()
+}
+
+pub fn pings(effects: &[Effect]) -> bool {
+    effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Ping)))
 }

@@ -4,11 +4,7 @@ use super::*;
 
 #[test]
 fn resume_on_one_reserve_leaves_the_other() {
-    let both = |quota: &mut QuotaSettings| {
-        keeps_half(quota);
-        quota.keep.seven_day = Some(Share(20.0));
-    };
-    let mut session = working(both, vec![five_hour(60.0, "5h"), weekly(70.0, "3d")]);
+    let mut session = working(keeps_of_both_windows, vec![five_hour(60.0, "5h"), weekly(70.0, "3d")]);
     ask(&mut session, 1, "20m");
     assert!(goes(&request(&mut session, Request::Resume, "21m")));
     answer(&mut session, 1, vec![five_hour(61.0, "5h"), weekly(80.0, "3d")], "22m");
@@ -83,7 +79,7 @@ fn a_pause_outlasts_the_reset() {
 fn resume_on_one_hold_does_not_overrule_a_pause_at_the_end_of_the_next() {
     let both = |quota: &mut QuotaSettings| {
         no_credits(quota);
-        quota.keep.seven_day = Some(Share(20.0));
+        keeps_a_fifth_of_the_week(quota);
     };
     let mut session = working(both, vec![five_hour(60.0, "5h"), weekly(85.0, "3d")]);
     ask(&mut session, 1, "20m");

@@ -65,10 +65,7 @@ fn requests_that_fail_or_go_by_an_api_key_use_nothing() {
 
 #[test]
 fn the_short_windows_reset_does_not_lift_the_weekly_reserve() {
-    let both = |quota: &mut QuotaSettings| {
-        (quota.keep.five_hour, quota.keep.seven_day) = (Some(Share(50.0)), Some(Share(20.0)))
-    };
-    let mut session = working(both, vec![five_hour(60.0, "5h"), weekly(85.0, "3d")]);
+    let mut session = working(keeps_of_both_windows, vec![five_hour(60.0, "5h"), weekly(85.0, "3d")]);
     ask(&mut session, 1, "20m");
     assert_eq!(session.saved().resets_at(), Some(at("3d")));
     assert!(!goes(&see(&mut session, [], "6h")) && !goes(&run_until(&mut session, "3d")));

@@ -24,7 +24,7 @@ fn a_subagent_that_outlives_a_cut_turn_does_not_cost_it_its_resume() {
     see(&mut session, [Seen::TurnEnded, Seen::Activity(Activity::Idle)], "30m");
     assert!(!goes(&ask(&mut session, 2, "40m")) && !goes(&ask(&mut session, 3, "41m")));
     let effects = run_until(&mut session, "5h 1s");
-    assert!(goes(&effects) && effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Ping))), "{effects:?}");
+    assert!(goes(&effects) && pings(&effects), "{effects:?}");
 }
 
 #[test]
@@ -59,7 +59,6 @@ fn a_step_that_is_lost_any_other_way_is_resumed_with_a_prompt_at_the_reset() {
         let mut session = held();
         lose(&mut session);
         see(&mut session, [Seen::Activity(Activity::Idle)], "31m");
-        let pings = |effects: &[Effect]| effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Ping)));
         let effects = run_until(&mut session, "5h");
         assert!(!pings(&effects) && notices(&effects).is_empty() && session.saved().state == State::Parked);
         assert!(pings(&run_until(&mut session, "5h 1s")));
