@@ -10,7 +10,7 @@ use unpark_policy::{Priority, State};
 use crate::commands::control::{self, Calling};
 use crate::commands::run::Run;
 use crate::commands::steer::Which;
-use crate::commands::{audit, doctor, explain, log, pause, shell, status, usage};
+use crate::commands::{audit, doctor, explain, log, pause, queue, report, shell, status, usage};
 
 /// Resumes coding agents after usage limits and API errors.
 #[derive(Parser)]
@@ -47,6 +47,10 @@ pub enum Command {
     },
     /// Show every session, and what happens next
     Status(status::Options),
+    /// Give an agent tasks for the night, each with a check if you like, and list them
+    Queue(queue::Options),
+    /// Show the night: what needs you, what was done, and what time was lost
+    Report(report::Options),
     /// Show how much of each account's windows is used, and when they reset
     Usage(usage::Options),
     /// Show what unpark did, and why

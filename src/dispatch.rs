@@ -10,8 +10,8 @@ use unpark_watcher::programs::own_path;
 use crate::cli::{Command, DrillSubject, Passed};
 use crate::commands::run::{self, Run};
 use crate::commands::{
-    attach, audit, config, control, doctor, explain, hook, log, manual, mcp, pause, reconcile, shell, status, steer,
-    timer, uninstall, usage,
+    attach, audit, config, control, doctor, explain, hook, log, manual, mcp, pause, queue, reconcile, report, shell,
+    status, steer, timer, uninstall, usage,
 };
 use crate::common::exit_status;
 
@@ -23,6 +23,8 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Run(options) => run::run(options),
         Command::Attach { name } => attach::run(name.as_deref()),
         Command::Status(options) => status::run(options).map(done),
+        Command::Queue(options) => queue::run(options).map(done),
+        Command::Report(options) => report::run(&options).map(done),
         Command::Usage(options) => usage::run(&options).map(done),
         Command::Log(options) => log::run(&options).map(done),
         Command::Explain(options) => explain::run(&options).map(done),

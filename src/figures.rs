@@ -1,7 +1,7 @@
 //! How every view words an account's figures.
 
 use jiff::{SignedDuration, Timestamp};
-use unpark_policy::Usage;
+use unpark_policy::{Name, Usage, WindowKind};
 
 /// Work goes on for this long between two replies. After that, the figures say how old they are.
 const FRESH: SignedDuration = SignedDuration::from_mins(5);
@@ -14,6 +14,15 @@ pub fn old_since(usage: &Usage, now: Timestamp) -> Option<Timestamp> {
 /// Only a full window reads as 100.
 pub fn whole_percent(used: f64) -> u16 {
     used.round().min(if used < 100.0 { 99.0 } else { 999.0 }) as u16
+}
+
+/// A window, in a word that no status line takes for markup.
+pub fn short_name(kind: &WindowKind) -> String {
+    match kind {
+        WindowKind::FiveHour => "5h".into(),
+        WindowKind::SevenDay => "7d".into(),
+        other => other.to_string().parse::<Name>().map_or("other".into(), |name| name.to_string()),
+    }
 }
 
 #[cfg(test)]

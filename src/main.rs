@@ -9,16 +9,19 @@ mod dispatch;
 mod figures;
 mod installation;
 mod sessions;
+mod since;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
 use unpark_actuator::client::Failure;
-use unpark_actuator::{bridge, daemon, diagnostics, launch, notices, wake};
+use unpark_actuator::{bridge, check, daemon, diagnostics, hooks, launch, notices};
 use unpark_agents::AGENTS;
+use unpark_agents::claude::permission::{self, PERMISSION};
 use unpark_watcher::programs::own_path;
 
+use crate::commands::queue::later;
 use crate::commands::run::{self, Run};
 
 fn main() -> ExitCode {
@@ -31,7 +34,10 @@ fn main() -> ExitCode {
     // These come before clap: it exits 2 on bad usage, which in a hook would start a turn, and it would take an
     // agent's arguments for its own.
     let outcome = match arguments.first().and_then(|word| word.to_str()) {
-        Some("wake") => return wake::wait().map_or(ExitCode::SUCCESS, fire),
+        Some("wake") => return hooks::wake().map_or(ExitCode::SUCCESS, fire),
+        Some(PERMISSION) => return decline_if_told(),
+        Some(later::LATER) => later::run().map(|()| ExitCode::SUCCESS),
+        Some(check::CHECK) => Err(check::main(&arguments[1..]).into()),
         Some("stand-in") => unpark_drill::stand_in::run(&arguments).map(|()| ExitCode::SUCCESS),
         Some(launch::SUPERVISE) => daemon::main().map(|()| ExitCode::SUCCESS),
         Some(launch::DISOWN) => launch::disown().map(|()| ExitCode::SUCCESS).map_err(Into::into),
@@ -52,4 +58,13 @@ fn main() -> ExitCode {
 fn fire(text: String) -> ExitCode {
     output::to_stderr(&text);
     ExitCode::from(2)
+}
+
+/// With no output, the request stays with the user.
+fn decline_if_told() -> ExitCode {
+    let asked = permission::read(std::io::stdin());
+    if let Some(message) = asked.and_then(|(conversation, question)| hooks::question(&conversation, &question)) {
+        output::raw(&permission::denial(&message).to_string());
+    }
+    ExitCode::SUCCESS
 }

@@ -9,9 +9,11 @@ use std::time::Duration;
 use anyhow::Result;
 use thiserror::Error;
 use tracing::debug;
-use unpark_policy::{Answer, Call, Name, Request, neutralise};
+use unpark_policy::{Answer, Call, Name, Refusal, Request, Task, TaskId, neutralise};
 use unpark_protocol::{Frame, Frames, Hello, Opening, PROTOCOL, Reply, VERSION, decode, encode};
 use unpark_store::Record;
+
+const PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Error)]
 pub enum Failure {
@@ -98,8 +100,25 @@ pub(crate) fn catches_up(socket: &Path) -> bool {
 
 /// Makes a request whose answer is a sentence.
 pub fn ask(record: &Record, request: Request) -> Result<String, Failure> {
-    let reply = Connection::open(record, &Opening::Request(request))?.reply(Some(Duration::from_secs(20)))?;
+    let reply = Connection::open(record, &Opening::Request(request))?.reply(Some(PATIENCE))?;
     if let Reply::Done(sentence) = reply { Ok(sentence) } else { Err(Failure::Unexpected) }
+}
+
+/// Gives the new task's id, and a sentence. `typed_into` is the agent's process, for a task that the user has typed there.
+pub fn queue(record: &Record, task: Task, typed_into: Option<u32>) -> Result<(TaskId, String)> {
+    // A session takes no message much longer than the longest text.
+    let task = task.validated()?;
+    if !record.live {
+        return Err(Refusal::Exited(record.name().clone()).into());
+    }
+    let opening = match typed_into {
+        Some(pid) => Opening::Later { pid, task },
+        None => Opening::Request(Request::Queue(task)),
+    };
+    match Connection::open(record, &opening)?.reply(Some(PATIENCE))? {
+        Reply::Queued { id, sentence } => Ok((id, sentence)),
+        _ => Err(Failure::Unexpected.into()),
+    }
 }
 
 /// Makes an outside call. `connected` is shown the connection before the wait begins.

@@ -8,10 +8,10 @@ use tracing::{debug, debug_span};
 use unpark_agents::Agent;
 use unpark_policy::{
     CallerId, Effect, Facts, Input, Key, Logged, OsError, Place, Probe, Reason, Response, Resume, Rules, Seen, Session,
-    Settings,
+    Settings, StoredTask,
 };
 use unpark_protocol::Reply;
-use unpark_store::{Record, SessionLock, Store};
+use unpark_store::{HistoryWriter, Record, SessionLock, Store, TaskFile};
 use unpark_watcher::git::place_of;
 use unpark_watcher::process::Identity;
 use unpark_watcher::{Follower, Target};
@@ -59,6 +59,7 @@ pub struct Driver<T> {
     /// The record as it was last written.
     written: Vec<u8>,
     usage: SharedUsage,
+    history: HistoryWriter,
     inputs: VecDeque<Input>,
     callers: BTreeMap<CallerId, Caller>,
     last_caller: u64,
@@ -80,6 +81,7 @@ impl<T: Terminal> Driver<T> {
             lock: Some(lock),
             written: Vec::new(),
             usage: SharedUsage::default(),
+            history: HistoryWriter::default(),
             inputs: VecDeque::new(),
             callers: BTreeMap::new(),
             last_caller: 0,
@@ -107,6 +109,7 @@ impl<T: Terminal> Driver<T> {
 
     /// Follows the agent's process `pid`. Records from before `since` are history.
     pub fn follow(&mut self, pid: u32, since: Timestamp, catch_up: bool) {
+        let catch_up = catch_up && !self.record.session.queue.awaits_prompt();
         let target = Target {
             pid,
             started: self.record.session.started,
@@ -207,6 +210,27 @@ impl<T: Terminal> Driver<T> {
             Effect::Probe(probe) => {
                 return Some(Input::Probed { facts: self.facts(probe), seen: self.look(Timestamp::now()) });
             }
+            Effect::StoreTask(task) => {
+                self.store.sweep_tasks();
+                let stored = self.store.add_task(self.record.name(), task);
+                return Some(Input::TaskStored(stored.map_err(|error| OsError::from(&error))));
+            }
+            Effect::ReadTask(id) => {
+                let stored = match self.store.task(id) {
+                    Ok(TaskFile { end: None, task, .. }) => StoredTask::Open(task),
+                    Ok(_) => StoredTask::Ended,
+                    Err(_) => StoredTask::Unreadable,
+                };
+                return Some(Input::TaskRead(id, stored));
+            }
+            Effect::EndTask(..) | Effect::History(_) | Effect::ClaimSummary if self.dry_run => {}
+            Effect::EndTask(end, output) => {
+                let (id, error) = (end.id, self.store.end_task(self.record.name(), end, output).err()?);
+                self.log(Logged::WARNING, format!("the end of task {id} cannot be stored: {error}"));
+            }
+            // A store that cannot be written is reported when the record is saved.
+            Effect::History(event) => _ = self.history.add(&self.store, &self.record, event),
+            Effect::ClaimSummary => return self.store.claim_summary().ok().map(Input::Summary),
             Effect::Press(key) => self.terminal.press(&key),
             Effect::Write(bytes) => self.terminal.write(&bytes),
             Effect::Order(order) => self.link.as_ref()?.send(order, self.record.name()),
@@ -235,9 +259,12 @@ impl<T: Terminal> Driver<T> {
                 notices::publish(&self.store, self.settings(), &self.record, notice);
                 self.for_host.push_back(effect);
             }
-            Effect::Notify(_) | Effect::Run { .. } | Effect::Prepare | Effect::Process(_) => {
-                self.for_host.push_back(effect)
-            }
+            Effect::Notify(_)
+            | Effect::Run { .. }
+            | Effect::Prepare
+            | Effect::Check { .. }
+            | Effect::StopCheck
+            | Effect::Process(_) => self.for_host.push_back(effect),
         }
         None
     }
@@ -297,7 +324,9 @@ impl<T: Terminal> Driver<T> {
             Response::Refused(refusal) => Reply::Refused { reason: refusal.to_string(), code: refusal.exit_code() },
             Response::Answer(answer) => Reply::Answer(answer),
             Response::Screen(answer) => Reply::Answer(answer.with_text(&self.terminal.text(), false)),
-            Response::Fire(text) => Reply::Fire(text.as_str().into()),
+            Response::Fire(text) => Reply::Fire(text.into()),
+            Response::Decline(message) => Reply::Fire(message.into()),
+            Response::Queued(id, done) => Reply::Queued { id, sentence: format!("{}{done}", self.record.name()) },
         }
     }
 }

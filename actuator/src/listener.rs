@@ -9,7 +9,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
-use unpark_policy::Fault;
+use unpark_policy::{CheckResult, Fault};
 use unpark_protocol::{BadHello, Frames, Opening, Pane, Reply, encode, read_hello};
 use unpark_terminal::Size;
 
@@ -27,6 +27,7 @@ pub enum Incoming {
     /// A command that was to deliver a text has ended.
     Ran(u32, Option<Fault>),
     Prepared(Option<Fault>),
+    Checked(u32, CheckResult),
     Power {
         on_mains: bool,
     },

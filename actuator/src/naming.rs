@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use unpark_agents::Workplace;
 use unpark_policy::Name;
-use unpark_store::{RecordError, SessionLock, Store};
+use unpark_store::{Record, RecordError, SessionLock, Store};
 use unpark_watcher::git::worktree_of;
 
 /// The names for a command that is run in `cwd`, best first: its worktree's, or else its folder's.
@@ -24,7 +24,9 @@ pub fn take(store: &Store, name: &Name, was_asked_for: bool) -> Result<Option<Se
     let lock = store.lock_session(name).with_context(|| format!("cannot write to {}", store.root().display()))?;
     let Some(lock) = lock else { return Ok(None) };
     let is_free = match store.record(name) {
-        Ok(record) => record.is_none_or(|record| !record.session.is_parked() && !record.session.was_mid_turn()),
+        Ok(record) => record.is_none_or(|Record { session, .. }| {
+            !session.is_parked() && !session.was_mid_turn() && session.queue.is_empty()
+        }),
         Err(error @ RecordError::SameFile { .. }) if was_asked_for => return Err(error.into()),
         Err(_) => was_asked_for,
     };

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
-use unpark_policy::{Channel, Logged, Name, Notice, Reason, Settings, Topic};
+use unpark_policy::{Channel, Logged, Name, Notice, Reason, Settings, Tally, Topic, counted};
 use unpark_store::{Record, Store};
 use unpark_terminal::printable;
 use unpark_watcher::programs::{is_runnable, own_path};
@@ -31,6 +31,11 @@ pub fn headline(notice: &Notice) -> String {
         (Notice::Parked { resumes_at, .. }, _) => format!("parked {}", when::until(*resumes_at, now)),
         (Notice::Held { hold, .. }, _) => held(hold.until),
         (Notice::Billing { .. }, _) => "spending credits".into(),
+        (Notice::Declined(..), _) => "request declined".into(),
+        (Notice::TaskFailed(id, _), _) => format!("task {id} failed"),
+        (Notice::TasksDropped(count, _), _) => format!("{} dropped", counted(*count, "task")),
+        (Notice::Finished(Tally { left: 0, .. }), _) => "all tasks have ended".into(),
+        (Notice::Finished(_), _) => "no task can go on".into(),
         (Notice::Warning(Reason::BadSettings(..)), _) => "bad settings".into(),
         (Notice::Warning(Reason::CannotSave(..)), _) => "cannot save".into(),
         (Notice::Warning(Reason::ClientStillWaits(..)), _) => "client still waits".into(),
@@ -58,7 +63,18 @@ fn reason(notice: &Notice) -> String {
         }
         Notice::Delayed(reason) => format!("the resume is due, but {reason}"),
         Notice::Ended(ending) => ending.words().into(),
-        Notice::GaveUp(reason) | Notice::NeedsHuman(reason) | Notice::Warning(reason) => reason.to_string(),
+        Notice::GaveUp(reason)
+        | Notice::NeedsHuman(reason)
+        | Notice::Warning(reason)
+        | Notice::Stalled(reason)
+        | Notice::TaskFailed(_, reason)
+        | Notice::TasksWait(reason)
+        | Notice::TasksDropped(_, reason) => reason.to_string(),
+        Notice::Declined(tool, waited) => format!("the agent asked to use {tool}, and nobody answered for {waited}"),
+        Notice::Finished(Tally { done, failed, left }) => {
+            let left = if *left == 0 { String::new() } else { format!(", {left} waiting for you") };
+            format!("{done} done, {failed} failed{left}; `unpark report` has the night")
+        }
         Notice::Unanswered => "the agent has been waiting for your answer for two minutes".into(),
         Notice::Test => "notices from unpark reach you here".into(),
     }

@@ -83,7 +83,7 @@ pub async fn run(mut host: Host<impl Terminal>) {
             }
             incoming = host.events.next() => {
                 // Asking tmux takes a process, which is too much for each key that a bridge reports.
-                let may_act = host.driver.record.session.is_parked()
+                let may_act = host.driver.record.session.awaits_revival()
                     && !matches!(incoming, Incoming::Link(_) | Incoming::Power { .. });
                 if let Some(at) = may_act.then(|| host.driver.terminal.last_active()).flatten() {
                     host.feed(Input::UserActive(at));

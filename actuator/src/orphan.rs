@@ -6,7 +6,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::oneshot;
-use unpark_policy::{Effect, Fault, Input, Name, Origin, OutsideText, ProcessEffect, Reason, Request, Role, after};
+use unpark_policy::{Effect, Fault, Input, Name, OutsideText, ProcessEffect, Reason, Request, Role, after};
 use unpark_protocol::Reply;
 use unpark_store::{Record, Store};
 use unpark_terminal::Size;
@@ -15,7 +15,7 @@ use unpark_watcher::process::{Identity, Process};
 use crate::client::{self, Connection, Failure};
 use crate::driver::Driver;
 use crate::listener::Caller;
-use crate::{adopt, notices, revive, settings};
+use crate::{adopt, notices, origin, revive, settings};
 
 /// An agent takes a moment to exit after its supervisor has.
 const EXITING: Duration = Duration::from_secs(3);
@@ -83,7 +83,7 @@ pub fn ask(store: &Store, record: &Record, request: Request) -> Result<String> {
     let Some(mut driver) = orphan else { return Ok(client::ask(record, request)?) };
     let (reply, mut replied) = oneshot::channel();
     let caller = driver.keep(Caller { reply, pid: None });
-    driver.feed(Input::Request(caller, Origin::Process(std::process::id()), request.clone()));
+    driver.feed(Input::Request(caller, origin::of(store, Some(std::process::id()), &request), request.clone()));
     ensure!(!driver.storage_failing, "cannot write to {}", store.root().display());
     if let Some(Reply::Done(sentence)) = replied.try_recv().ok().map(client::accepted).transpose()? {
         return Ok(sentence);

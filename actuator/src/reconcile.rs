@@ -1,4 +1,4 @@
-//! Covers whatever is uncovered: revives parked sessions that have lost their process, and adopts agents that were
+//! Covers whatever is uncovered: revives sessions with work left that have lost their process, and adopts agents that were
 //! started without unpark.
 
 use anyhow::{Context, Result};
@@ -16,6 +16,9 @@ pub fn run(store: &Store, dry_run: bool, mut report: impl FnMut(Result<String>))
         .then(|| store.prepare().and_then(|()| store.exclusively("reconcile")))
         .transpose()
         .with_context(|| format!("cannot write to {}", store.root().display()))?;
+    if !dry_run {
+        store.sweep_tasks();
+    }
     let (records, problems) = store.records();
     for problem in problems {
         report(Err(problem.into()));

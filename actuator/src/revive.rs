@@ -20,8 +20,13 @@ use crate::settings;
 pub fn plan(record: &Record, has_window: bool) -> Result<(Vec<OsString>, Command), Reason> {
     let agent = settings::agent_of(record).ok_or(Reason::NoAgent)?;
     let revival = agent.revival.ok_or(Reason::CannotReopen(Identifier::new(&agent.name)))?;
-    let (recipe, conversation) = record.recipe.as_ref().zip(record.conversation_id()).ok_or(Reason::NoConversation)?;
-    record.transcript().filter(|transcript| transcript.exists()).ok_or(Reason::TranscriptGone)?;
+    let recipe = record.recipe.as_ref().ok_or(Reason::NoConversation)?;
+    let conversation = match (record.conversation_id(), record.transcript()) {
+        (Some(id), Some(transcript)) if transcript.exists() => Some(id),
+        _ if record.session.needs_no_conversation() => None,
+        (Some(_), _) => return Err(Reason::TranscriptGone),
+        (None, _) => return Err(Reason::NoConversation),
+    };
     let (command, folder) = (revival.command(recipe, conversation)?, record.folder());
     if !folder.is_dir() {
         return Err(Reason::FolderGone(folder.into()));

@@ -248,6 +248,10 @@ impl Agent {
         named.map_or_else(|| self.default_config_dir(), |named| std::path::absolute(named).ok())
     }
 
+    pub fn account_variable(&self) -> Option<&'static str> {
+        Some(self.account?.0)
+    }
+
     pub fn default_config_dir(&self) -> Option<PathBuf> {
         Some(std::env::home_dir()?.join(self.account?.1))
     }
@@ -255,6 +259,11 @@ impl Agent {
     /// Those two, and every other account's folder that has been seen.
     pub fn config_dirs(&self, store: &Store) -> BTreeSet<PathBuf> {
         store.config_dirs(&self.name).into_iter().chain(self.config_dir()).chain(self.default_config_dir()).collect()
+    }
+
+    /// The plainest command that opens a conversation again.
+    pub fn reopening(&self, conversation: &str) -> Option<Argv> {
+        Some((self.revival.as_ref()?.reopening)(vec![self.program().into()], conversation))
     }
 
     pub fn command(&self, command: &[OsString]) -> Command {

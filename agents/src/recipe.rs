@@ -76,14 +76,14 @@ impl Revival {
         Recipe { command, variables, credentials }
     }
 
-    /// The command that opens `conversation` again, if it can be run here as it was.
-    pub fn command(&self, recipe: &Recipe, conversation: &str) -> Result<Vec<OsString>, Reason> {
+    /// The command that opens `conversation` again, or else a new one, if it can be run here as it was.
+    pub fn command(&self, recipe: &Recipe, conversation: Option<&str>) -> Result<Vec<OsString>, Reason> {
         let command = recipe.command.clone()?;
         let missing = recipe.credentials.iter().filter(|name| std::env::var_os(name).is_none_or(|it| it.is_empty()));
         match (missing.cloned().collect::<Vec<_>>().join(","), command.first()) {
             (missing, _) if !missing.is_empty() => Err(Reason::CredentialMissing(Identifier::new(&missing))),
             (_, Some(program)) if !Path::new(program).exists() => Err(Reason::ProgramGone(program.into())),
-            _ => Ok((self.reopening)(command.into_iter().map(OsString::from).collect(), conversation)),
+            _ => Ok(conversation.into_iter().fold(command.into_iter().map(OsString::from).collect(), self.reopening)),
         }
     }
 

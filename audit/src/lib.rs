@@ -17,5 +17,5 @@ mod timeline;
 pub use files::{Files, Trouble, Unread, is_named_as_transcript};
 pub use hold::HoldRow;
 pub use row::{Outcome, Resumer, Row};
-pub use summary::{Summary, Tally, counted, length};
+pub use summary::{Summary, Tally, length};
 pub use survey::{Project, Report, Survey};

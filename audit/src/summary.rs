@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::SignedDuration;
 use serde::Serialize;
+use unpark_policy::counted;
 use unpark_watcher::when;
 
 use crate::hold::HoldRow;
@@ -113,8 +114,4 @@ impl Tally {
 
 pub fn length(seconds: i64) -> String {
     when::length(SignedDuration::from_secs(seconds))
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

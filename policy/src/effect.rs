@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::bridge::Order;
 use crate::delivery::key::Key;
+use crate::history::HistoryEvent;
 use crate::input::Signal;
 use crate::journal::Note;
 use crate::notice::Notice;
@@ -14,8 +15,11 @@ use crate::parking::action::Resume;
 use crate::quota::usage::Usage;
 use crate::request::{CallerId, Done, Refusal, Response};
 use crate::saved::Saved;
+use crate::tasks::end::TaskEnd;
+use crate::tasks::task::{Check, Task, TaskId};
 use crate::text::Text;
 use crate::time::{after, within};
+use crate::words::OutsideText;
 
 /// To be carried out in order. One that names an answer comes last, and is answered before any other input.
 pub type Effects = Vec<Effect>;
@@ -44,6 +48,16 @@ pub enum Effect {
         inbox: PathBuf,
         text: Text,
     },
+    /// Store how a task has ended, with what its check last printed.
+    EndTask(TaskEnd, Option<OutsideText>),
+    /// Run it in the session's folder, for a task that began at `since`. [`Input::Checked`](crate::Input::Checked) follows.
+    Check {
+        run: u32,
+        check: Check,
+        since: Timestamp,
+    },
+    StopCheck,
+    History(HistoryEvent),
     /// Have the agent start the conversation's process in the background again.
     Respawn,
     Process(ProcessEffect),
@@ -64,6 +78,12 @@ pub enum Effect {
     OpenUsage,
     /// Answer with `Input::Located`, for the folder that the agent works in.
     Locate(Option<PathBuf>),
+    /// Answer with `Input::TaskStored`.
+    StoreTask(Task),
+    /// Answer with `Input::TaskRead`.
+    ReadTask(TaskId),
+    /// Unless another session has tasks to do, take those that no summary has counted. Answer with `Input::Summary`.
+    ClaimSummary,
 }
 
 /// What only the host that holds the program, or looks for it, can do.
@@ -114,7 +134,7 @@ pub enum Timer {
     Shell,
     /// The transcript has had its time to show a prompt, or the end of a turn.
     Transcript,
-    /// A question has waited long enough for the user to hear of it.
+    /// A question has waited long enough for the user to hear of it, or to be declined.
     Question,
     Linger,
     Kill,
@@ -127,6 +147,11 @@ pub enum Timer {
     Retry,
     /// Held work may go on, or is to look again.
     Hold,
+    /// A task's turn can be judged, or its next prompt may go.
+    Task,
+    Stall,
+    /// A long stretch of work is to be written down.
+    History,
     Save,
     StayAwake,
 }

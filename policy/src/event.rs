@@ -116,6 +116,8 @@ pub enum Event {
     HeldStepLost(Timestamp),
     /// It asks for a step after all.
     TurnLives,
+    /// A turn has died with its process, and tasks wait for it.
+    TurnDied,
     NewConversation,
     Typed,
     ResumeNow,

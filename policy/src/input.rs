@@ -8,10 +8,13 @@ use crate::parking::schedule::Rules;
 use crate::place::Place;
 use crate::quota::usage::Usage;
 use crate::reason::{Fault, Reason};
-use crate::request::{CallerId, Origin, Request};
+use crate::request::{CallerId, Origin, Question, Request};
 use crate::seen::Seen;
+use crate::tasks::check::CheckResult;
+use crate::tasks::end::Tally;
+use crate::tasks::task::{Task, TaskId};
 use crate::view::keys::Keypress;
-use crate::words::Identifier;
+use crate::words::{Identifier, OsError};
 
 #[derive(derive_more::Debug)]
 pub enum Input {
@@ -39,6 +42,8 @@ pub enum Input {
     Request(CallerId, Origin, Request),
     /// A wake hook waits to be fired.
     Wake(CallerId),
+    /// The agent asks the user something, and a hook waits that could decline.
+    Question(CallerId, Question),
     CallerGone(CallerId),
     /// The agent's bridge has shaken hands, and replaces any before it.
     Linked(Abilities),
@@ -75,6 +80,13 @@ pub enum Input {
         place: Option<Place>,
     },
     Located(Place),
+    TaskStored(Result<TaskId, OsError>),
+    TaskRead(TaskId, StoredTask),
+    Checked {
+        run: u32,
+        result: CheckResult,
+    },
+    Summary(Tally),
     Ran {
         run: u32,
         fault: Option<Fault>,
@@ -91,6 +103,14 @@ pub enum Input {
     RevivalFailed(Fault),
     /// Why the program will not start with what unpark adds to its command, if that is why it exited.
     LaunchRefused(Option<Reason>),
+}
+
+#[derive(Debug)]
+pub enum StoredTask {
+    Open(Task),
+    /// A crash has kept that from the record.
+    Ended,
+    Unreadable,
 }
 
 #[derive(Debug)]

@@ -10,6 +10,9 @@ use crate::quota::hold::Hold;
 use crate::quota::priority::Priority;
 use crate::reason::Reason;
 use crate::request::Origin;
+use crate::tasks::check::CheckEnd;
+use crate::tasks::end::TaskState;
+use crate::tasks::task::TaskId;
 use crate::time::Period;
 use crate::words::OutsideText;
 
@@ -26,6 +29,7 @@ pub enum Logged {
     Detached,
     Asked,
     Call,
+    Task,
     Resuming,
     Held,
     Key,
@@ -65,6 +69,16 @@ pub enum Note {
         from: Origin,
         refused: bool,
     },
+    #[display("{_0} was queued by {_1}")]
+    TaskQueued(TaskId, Origin),
+    #[display("{_0} is sent: round {_1}")]
+    TaskSent(TaskId, u32),
+    #[display("the last prompt did not reach the conversation, so it goes again")]
+    TaskUnsent,
+    #[display("{_0}, round {_1}: the check {_2}")]
+    Checked(TaskId, u32, CheckEnd),
+    #[display("{_0} is {_1}")]
+    TaskEnded(TaskId, TaskState),
     #[display("attempt {_0}")]
     Resuming(u32),
     #[display("`unpark priority`: {_0}")]
@@ -115,6 +129,9 @@ impl Note {
             Self::Asked(_) | Self::Priority(_) => Logged::Asked,
             Self::Held(..) => Logged::Held,
             Self::Call { .. } => Logged::Call,
+            Self::TaskQueued(..) | Self::TaskSent(..) | Self::TaskUnsent | Self::Checked(..) | Self::TaskEnded(..) => {
+                Logged::Task
+            }
             Self::Resuming(_) | Self::ClaimedElsewhere => Logged::Resuming,
             Self::Key(..) => Logged::Key,
             Self::Wake(_) => Logged::Wake,

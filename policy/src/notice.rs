@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::quota::hold::Hold;
 use crate::quota::window::WindowKind;
 use crate::reason::Reason;
-use crate::words::Words;
+use crate::tasks::end::Tally;
+use crate::tasks::task::TaskId;
+use crate::time::Period;
+use crate::words::{Identifier, Words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
@@ -33,6 +36,14 @@ pub enum Notice {
     GaveUp(Reason),
     NeedsHuman(Reason),
     Unanswered,
+    /// A request to use this tool had waited this long.
+    Declined(Identifier, Period),
+    Stalled(Reason),
+    TaskFailed(TaskId, Reason),
+    TasksWait(Reason),
+    TasksDropped(usize, Reason),
+    /// No session has a task left.
+    Finished(Tally),
     /// Something is wrong with unpark's own settings or storage, or with the agent's process.
     Warning(Reason),
     /// The user asked `doctor` for one.
@@ -49,6 +60,10 @@ pub enum Topic {
     GaveUp,
     NeedsHuman,
     Blocked,
+    Declined,
+    Stalled,
+    TaskFailed,
+    Finished,
     Billing,
     Warning,
     Test,
@@ -61,10 +76,14 @@ impl Notice {
             Self::Billing { .. } => Topic::Billing,
             Self::Ended(Ending::HoldLifted | Ending::PromptedInHold) => Topic::Resumed,
             Self::Ended(Ending::Resumed | Ending::ClientContinued | Ending::WorkWentOn) => Topic::Resumed,
-            Self::Ended(_) => Topic::Cancelled,
+            Self::Ended(_) | Self::TasksDropped(..) => Topic::Cancelled,
             Self::GaveUp(_) => Topic::GaveUp,
             Self::NeedsHuman(_) => Topic::NeedsHuman,
-            Self::Delayed(_) | Self::Unanswered => Topic::Blocked,
+            Self::Delayed(_) | Self::Unanswered | Self::TasksWait(_) => Topic::Blocked,
+            Self::Declined(..) => Topic::Declined,
+            Self::Stalled(_) => Topic::Stalled,
+            Self::TaskFailed(..) => Topic::TaskFailed,
+            Self::Finished(_) => Topic::Finished,
             Self::Warning(_) => Topic::Warning,
             Self::Test => Topic::Test,
         }

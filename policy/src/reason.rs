@@ -10,9 +10,11 @@ use thiserror::Error;
 use crate::duplicate::Duplicate;
 use crate::name::Name;
 use crate::quota::hold::HoldCause;
+use crate::tasks::check::{CheckEnd, MAX_ALIKE};
+use crate::tasks::task::TaskId;
 use crate::text::TextError;
 use crate::time::Period;
-use crate::words::{Identifier, OsError, OutsideText, Words};
+use crate::words::{Identifier, OsError, OutsideText, Words, counted};
 
 #[derive(Clone, Debug, Error, Serialize, Deserialize)]
 #[serde(into = "String", from = "Words")]
@@ -118,6 +120,54 @@ pub enum Reason {
     #[error("{0} failed ({1})")]
     CommandFailed(Identifier, ExitStatus),
 
+    // Why a task has failed, or waits.
+    #[error("the check {0}")]
+    Check(CheckEnd),
+    #[error("it went in circles: for {MAX_ALIKE} rounds the check {0}, with the same output and no file changed")]
+    InCircles(CheckEnd),
+    #[error("after {rounds}, the check still {0}", rounds = counted(*.1 as usize, "round"))]
+    OutOfRounds(CheckEnd, u32),
+    #[error("you interrupted its turn")]
+    TaskInterrupted,
+    #[error("its turn had stopped when another prompt went in, so unpark cannot tell whether it was finished")]
+    TaskTakenOver,
+    #[error("its turn ended with no answer")]
+    TaskUnanswered,
+    #[error("it was sent, and the transcript does not show it, so unpark cannot tell whether it ran")]
+    TaskLost,
+    #[error("the agent was closed before it had answered")]
+    TaskQuit,
+    #[error("its file in the state folder is gone or damaged")]
+    TaskUnreadable,
+    #[error("you ran `unpark stop`")]
+    SessionStopped,
+    #[error("its session has been closed for a week")]
+    SessionExpired,
+    #[error("task {0} cannot start: {1}")]
+    TaskCannotStart(TaskId, Box<Reason>),
+    #[error("the check of task {0} is running")]
+    Checking(TaskId),
+    #[error("its tasks wait: {0}")]
+    TasksWait(Box<Reason>),
+    #[error("`unpark resume {0}` lets them go on")]
+    ResumeTasks(Name),
+    #[error(
+        "you interrupted the turn; they go on after your next prompt, once you are away, or on `unpark resume {0}`"
+    )]
+    AfterInterrupt(Name),
+    #[error("it has {tasks} left; `unpark attach {1}` reopens it and goes on", tasks = counted(*.0, "task"))]
+    TasksLeft(usize, Name),
+    #[error("the agent has died in mid-turn {0} times in a row")]
+    DiesInTurns(u32),
+
+    // Why a turn does not go on.
+    #[error("its turn has shown no sign of life for {0}, and is left alone")]
+    Stalled(Period),
+    #[error("a tool is running, or is waiting for your approval")]
+    MayBeAsking,
+    #[error("it keeps asking to use {0}, although that was declined; `unpark attach {1}` shows the request")]
+    KeepsAsking(Identifier, Name),
+
     // What has changed since the stop.
     #[error("its folder, {0}, is gone")]
     FolderGone(PathBuf),
@@ -137,6 +187,8 @@ pub enum Reason {
     Exited(Option<u8>),
     #[error("{0} while parked; `unpark reconcile` brings it back")]
     ExitedWhileParked(Box<Reason>),
+    #[error("{0} with tasks left; `unpark reconcile` brings it back")]
+    ExitedWithTasks(Box<Reason>),
     #[error("its process is gone; `unpark reconcile` brings it back")]
     AwaitsRevival,
     #[error("it died in mid-turn; `unpark attach {0}` reopens it")]

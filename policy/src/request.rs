@@ -9,7 +9,10 @@ use crate::name::Name;
 use crate::quota::hold::Guard;
 use crate::quota::priority::Priority;
 use crate::reason::{Fault, Reason};
+use crate::tasks::queue::MAX_WAITING;
+use crate::tasks::task::{Task, TaskError, TaskId};
 use crate::text::{Text, TextError};
+use crate::words::{Identifier, OsError, counted};
 
 /// The exit code for a call that the session's owner has not allowed.
 pub const NOT_ALLOWED: u8 = 77;
@@ -26,6 +29,26 @@ pub enum Origin {
     Session(Name),
     #[display("pid {_0}")]
     Process(u32),
+    /// A process that an agent has started. Only requests about tasks are told apart so.
+    #[display("an agent's process (pid {_0})")]
+    Agent(u32),
+    /// Typed into the agent itself.
+    #[display("`/later`")]
+    User,
+}
+
+/// A request for a permission, or a question, without its text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub tool: String,
+    /// The same for two requests for the same thing.
+    pub digest: u64,
+}
+
+impl Question {
+    pub(crate) fn tool(&self) -> Identifier {
+        Identifier::new(&self.tool)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +64,8 @@ pub enum Request {
     AllowPrompts(bool),
     Priority(Priority),
     Call(Call),
+    Queue(Task),
+    Unqueue(TaskId),
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +77,9 @@ pub enum Response {
     Screen(Answer),
     /// Has a wake hook start a turn.
     Fire(Text),
+    /// Has a permission hook decline, with this for the model.
+    Decline(&'static str),
+    Queued(TaskId, Done),
 }
 
 /// Each is worded to follow the session's name.
@@ -95,8 +123,22 @@ pub enum Done {
     StillTakesPrompts,
     #[display(" takes no outside prompts")]
     TakesNoPrompts,
-    #[display(" no longer needs this wake")]
-    WakeNotNeeded,
+    #[display(" no longer needs this hook")]
+    HookNotNeeded,
+    #[display(": task {id} is queued{}{}", behind(*ahead), waits.as_ref().map(|why| format!(", and waits: {why}")).unwrap_or_default())]
+    Queued { id: TaskId, ahead: usize, waits: Option<Reason> },
+    #[display(": task {_0} is removed")]
+    Unqueued(TaskId),
+    #[display(": task {_0} is removed; the turn that it has begun goes on, and Esc in the agent stops that")]
+    UnqueuedInTurn(TaskId),
+    #[display(" goes on with its tasks as soon as it is safe to")]
+    TasksGoOn,
+    #[display(": its tasks wait until `unpark resume`")]
+    TasksHalted,
+}
+
+fn behind(ahead: usize) -> String {
+    if ahead == 0 { String::new() } else { format!(" behind {}", counted(ahead, "other")) }
 }
 
 #[derive(Clone, Debug, Error)]
@@ -152,10 +194,37 @@ pub enum Refusal {
     LineTooLong(usize),
     #[error("the shell's line editor did not answer; it may have a menu or a search open")]
     EditorSilent,
+    #[error(transparent)]
+    Task(TaskError),
+    #[error("{0} takes no tasks: {1}")]
+    TakesNoTasks(Name, Reason),
+    #[error(
+        "{0} was started without unpark, and takes no outside calls. To give it tasks, the user can type /later in \
+        it, or set `allow_prompts = true`"
+    )]
+    AdoptedNotAllowed(Name),
+    #[error(
+        "an agent's permissions would not guard a check, so none is taken from inside an agent; add this task from a \
+        terminal of your own, or leave out --until"
+    )]
+    CheckFromAgent,
+    #[error("{0} has {MAX_WAITING} tasks waiting, which is the limit; `unpark queue remove ID` makes room")]
+    QueueFull(Name),
+    #[error("the task cannot be stored ({0}), so it is not queued; `unpark doctor` checks the state folder")]
+    TaskNotStored(OsError),
+    #[error("task {0} has ended already; `unpark queue` shows how")]
+    NotQueued(TaskId),
 }
 
 impl Refusal {
     pub fn exit_code(&self) -> u8 {
-        if matches!(self, Self::NotAllowed(_) | Self::NotAllowedInside(_)) { NOT_ALLOWED } else { 1 }
+        if matches!(
+            self,
+            Self::NotAllowed(_) | Self::NotAllowedInside(_) | Self::AdoptedNotAllowed(_) | Self::CheckFromAgent
+        ) {
+            NOT_ALLOWED
+        } else {
+            1
+        }
     }
 }

@@ -6,14 +6,17 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::delivery::way::Way;
+use crate::history::Stretch;
 use crate::name::Name;
 use crate::parking::Parking;
-use crate::parking::park::Park;
+use crate::parking::park::{Park, Phase};
 use crate::place::Place;
 use crate::quota::hold::{Guard, Held, Hold, HoldPoint};
 use crate::quota::priority::Priority;
 use crate::seen::Conversation;
+use crate::settings::Settings;
 use crate::state::State;
+use crate::tasks::queue::Queue;
 use crate::time::after;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +77,10 @@ pub struct Saved {
     pub hold: Option<Hold>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold_point: Option<HoldPoint>,
+    #[serde(default, skip_serializing_if = "Queue::is_empty")]
+    pub queue: Queue,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stretch: Option<Stretch>,
 }
 
 impl Saved {
@@ -100,6 +107,8 @@ impl Saved {
             priority: Priority::default(),
             hold: None,
             hold_point: None,
+            queue: Queue::default(),
+            stretch: None,
         }
     }
 
@@ -125,6 +134,23 @@ impl Saved {
         self.parking.is_pending() || self.hold.as_ref().is_some_and(|hold| hold.what != Held::Resume)
     }
 
+    /// Whether it has work that goes on by itself, so that it is brought back if its process is lost.
+    pub fn awaits_revival(&self) -> bool {
+        let is_stuck = self.queue.is_halted() || self.park().is_some_and(|park| park.phase != Phase::Arrived);
+        self.is_parked() || !self.queue.is_empty() && !is_stuck && !self.exit.is_some_and(|exit| exit.quit)
+    }
+
+    /// Whether it can be started afresh, since it has only tasks and has not had a turn.
+    pub fn needs_no_conversation(&self) -> bool {
+        !self.queue.is_empty()
+            && self.park().is_none()
+            && self.conversation.as_ref().is_none_or(|it| it.transcript.is_none())
+    }
+
+    pub fn takes_prompts(&self, settings: &Settings) -> bool {
+        self.allow_prompts || settings.allow_prompts
+    }
+
     /// When the window that it is held for resets, or the limit that it has stopped on lifts.
     pub fn resets_at(&self) -> Option<Timestamp> {
         let held = self.hold.as_ref().filter(|hold| hold.cause.guard() != Guard::Order).and_then(|hold| hold.until);
@@ -141,6 +167,7 @@ impl Saved {
     pub fn history_ends(&self) -> Timestamp {
         // A marker is a little later than its record.
         let stop = self.park().map(|park| after(park.stop.at, SignedDuration::from_secs(-10)));
-        stop.map_or(self.started, |stop| stop.min(self.started))
+        let begins = self.queue.sent().unwrap_or(self.started);
+        stop.map_or(begins, |stop| stop.min(begins))
     }
 }

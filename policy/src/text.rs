@@ -53,3 +53,9 @@ pub fn neutralise(raw: &str) -> Result<String, TextError> {
     };
     Ok(raw.replace("\r\n", "\n").chars().map(harmless).collect())
 }
+
+impl From<Text> for String {
+    fn from(text: Text) -> Self {
+        text.0
+    }
+}

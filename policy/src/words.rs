@@ -31,7 +31,7 @@ impl Identifier {
 pub struct OutsideText(#[debug(skip)] pub String);
 
 /// An I/O error, without any message that a library has added to it.
-#[derive(Clone, Copy, Debug, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[display("{}", _0.map_or(io::Error::from(*_1), io::Error::from_raw_os_error))]
 pub struct OsError(Option<i32>, io::ErrorKind);
 
@@ -39,4 +39,8 @@ impl From<&io::Error> for OsError {
     fn from(error: &io::Error) -> Self {
         Self(error.raw_os_error(), error.kind())
     }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -8,4 +8,4 @@ mod status;
 pub use frames::{Frame, Frames, decode, encode};
 pub use link::{BadBridge, LINK, MAX_LINE, ToBridge, read_handshake, read_report};
 pub use messages::{BadHello, FromWindow, Hello, Opening, PROTOCOL, Reply, VERSION, read_hello};
-pub use status::{Pane, SessionStatus};
+pub use status::{Pane, SessionStatus, TaskStatus};

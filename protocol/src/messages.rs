@@ -5,7 +5,7 @@ use std::io;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
-use unpark_policy::{Answer, Conversation, Name, Request};
+use unpark_policy::{Answer, Conversation, Name, Question, Request, Task, TaskId};
 use unpark_terminal::Size;
 
 use crate::frames::{Frame, decode};
@@ -36,6 +36,17 @@ pub enum Opening {
         pid: u32,
         conversation: Conversation,
     },
+    /// The permission hook of process `pid`. [`Reply::Fire`] has it decline.
+    Question {
+        pid: u32,
+        conversation: Conversation,
+        question: Question,
+    },
+    /// The user has typed a task into process `pid`.
+    Later {
+        pid: u32,
+        task: Task,
+    },
     /// The bridge of process `pid`. After [`Reply::Done`], the connection is its [link](crate::ToBridge).
     Bridge {
         pid: u32,
@@ -61,6 +72,7 @@ pub enum Reply {
     Done(String),
     Refused { reason: String, code: u8 },
     Fire(String),
+    Queued { id: TaskId, sentence: String },
     Answer(Answer),
     NextTimer(Option<Timestamp>),
     Suspended,

@@ -1,11 +1,11 @@
-//! A session as every view shows it: the table, the line, JSON and MCP.
+//! A session and a task as every view shows them: the table, the line, JSON and MCP.
 
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{HoldCause, HoldPoint, Name, Priority, State, Way};
+use unpark_policy::{HoldCause, HoldPoint, Name, Priority, State, TaskId, TaskState, Way};
 
 /// A tmux pane. Its id means nothing without its server's socket.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +56,11 @@ pub struct SessionStatus {
     pub resumes_at: Option<Timestamp>,
     #[schemars(with = "Option<i64>")]
     pub attempt: Option<u32>,
+    /// The id of the task that it is at.
+    #[schemars(with = "Option<i64>")]
+    pub task: Option<TaskId>,
+    #[schemars(with = "i64")]
+    pub tasks_waiting: usize,
     /// The resume is due, and waits for something that only the user can clear.
     #[serde(skip)]
     pub delayed: bool,
@@ -66,4 +71,31 @@ pub struct SessionStatus {
     pub started: Timestamp,
     #[serde(skip)]
     pub pane: Option<Pane>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct TaskStatus {
+    #[schemars(with = "i64")]
+    pub id: TaskId,
+    #[schemars(with = "String")]
+    pub session: Name,
+    pub text: String,
+    /// The command that has to pass.
+    pub until: Option<String>,
+    /// The prompts that have been sent for it, resumes aside.
+    #[schemars(with = "i64")]
+    pub rounds: u32,
+    #[schemars(with = "i64")]
+    pub max_rounds: u32,
+    pub state: TaskState,
+    #[schemars(with = "String")]
+    pub added_at: Timestamp,
+    #[schemars(with = "Option<String>")]
+    pub began_at: Option<Timestamp>,
+    #[schemars(with = "Option<String>")]
+    pub ended_at: Option<Timestamp>,
+    /// Why it has failed, or was removed.
+    pub reason: Option<String>,
+    /// The end of what its check last printed, if it has failed by that.
+    pub output: Option<String>,
 }

@@ -2,7 +2,6 @@
 
 mod holds;
 mod print;
-mod since;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,13 +13,13 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jiff::Timestamp;
 use unpark_agents::AGENTS;
-use unpark_audit::{Files, HoldRow, Project, Report, Survey, Trouble, Unread, counted, is_named_as_transcript, page};
-use unpark_policy::Rules;
+use unpark_audit::{Files, HoldRow, Project, Report, Survey, Trouble, Unread, is_named_as_transcript, page};
+use unpark_policy::{Rules, counted};
 use unpark_store::Store;
 use unpark_watcher::zone;
 
 use crate::common::{exit_status, load_settings};
-use crate::output;
+use crate::{output, since};
 
 /// A shorter scan shows no progress bar.
 const LONG_SCAN: Duration = Duration::from_millis(400);
@@ -39,7 +38,7 @@ pub struct Options {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Only stops and holds from then on: 12h, 7d, yesterday, 2026-03-01 or "2026-03-01 18:00"
-    #[arg(long, value_name = "WHEN", value_parser = |text: &str| since::parse(text, Timestamp::now(), &zone::local()))]
+    #[arg(long, value_name = "WHEN", value_parser = since::argument)]
     since: Option<Timestamp>,
     /// Only sessions in this folder, or whose folder's path holds this name, in any worktree
     #[arg(long, value_name = "FOLDER|NAME")]

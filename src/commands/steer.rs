@@ -25,7 +25,8 @@ fn is_parked(record: &Record) -> bool {
 }
 
 pub fn resume(which: &Which) -> Result<ExitCode> {
-    each(which, &[is_parked, |record| record.session.park().is_some()], &Request::Resume)
+    let has_waiting_work = |record: &Record| record.session.park().is_some() || !record.session.queue.is_empty();
+    each(which, &[is_parked, has_waiting_work], &Request::Resume)
 }
 
 pub fn cancel(which: &Which) -> Result<ExitCode> {
@@ -38,7 +39,7 @@ pub fn priority(name: &str, level: Priority) -> Result<ExitCode> {
 
 pub fn stop(which: &Which) -> Result<ExitCode> {
     fn is_held(record: &Record) -> bool {
-        (record.live || is_parked(record)) && record.session.role != Role::Adopted
+        (record.live || is_parked(record) || !record.session.queue.is_empty()) && record.session.role != Role::Adopted
     }
     let or_has_died = |record: &Record| is_held(record) || !record.live && record.session.was_mid_turn();
     if !which.all {

@@ -19,7 +19,7 @@ pub fn run(purge: bool) -> Result<ExitCode> {
         sessions::all(&store).into_iter().partition(|record| record.session.role == Role::Adopted);
     let unfinished: Vec<_> = own
         .iter()
-        .filter(|record| record.live || record.session.is_parked())
+        .filter(|record| record.live || record.session.is_parked() || !record.session.queue.is_empty())
         .map(|record| record.name().as_str())
         .collect();
     ensure!(

@@ -154,6 +154,8 @@ impl Record {
             resets_at: session.resets_at(),
             resumes_at: session.resumes_at,
             attempt: park.map(|_| session.parking.attempt() - u32::from(state == State::GaveUp)),
+            task: session.queue.running(),
+            tasks_waiting: session.queue.waiting(),
             delayed: park.is_some_and(|park| park.delay.is_some()),
             hold: session.hold.as_ref().filter(|_| *live && state == State::Parked).map(|hold| hold.cause.clone()),
             // A new tmux server uses the same pane ids again.
@@ -169,7 +171,8 @@ impl Store {
 
     /// Only the holder of the session's lock may call this.
     pub fn save(&self, record: &Record) -> io::Result<()> {
-        let is_waiting = record.session.park().is_some() || record.session.hold.is_some();
+        let Saved { hold, queue, .. } = &record.session;
+        let is_waiting = record.session.park().is_some() || hold.is_some() || !queue.is_empty();
         self.write(&self.record_path(record.name()), &serde_json::to_vec(record)?, is_waiting)
     }
 

@@ -15,6 +15,13 @@ pub fn worktree_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.join(".git").exists())
 }
 
+/// What git prints there, if it succeeds. It takes no lock that an agent's own git could meet.
+pub fn ask(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+    let mut git = Command::new("git");
+    git.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-C"]).arg(folder).args(arguments);
+    git.env("LC_ALL", "C").output().ok().filter(|output| output.status.success()).map(|output| output.stdout)
+}
+
 /// The same folder in each of its repository's worktrees, the main one first. Outside a repository, it stands alone.
 pub fn in_every_worktree(folder: &Path) -> Vec<PathBuf> {
     let everywhere = worktree_of(folder).and_then(|worktree| {
@@ -50,10 +57,7 @@ fn branch(worktree: &Path) -> Option<String> {
     let head = fs::read_to_string(git_dir(worktree)?.join("HEAD")).ok()?;
     match head.trim().trim_start_matches("ref: refs/heads/") {
         // With reftable storage, only git knows.
-        ".invalid" => {
-            let shown = Command::new("git").arg("-C").arg(worktree).args(["branch", "--show-current"]).output().ok()?;
-            Some(String::from_utf8_lossy(&shown.stdout).trim().to_owned())
-        }
+        ".invalid" => Some(String::from_utf8_lossy(&ask(worktree, &["branch", "--show-current"])?).trim().to_owned()),
         name => Some(name.to_owned()),
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps the machine from going to sleep for idleness, while a resume is near and power is no concern.
+//! Keeps the machine from going to sleep for idleness, while a resume is near or a task runs, and power is no concern.
 
 use std::process::{Child, Command, Stdio};
 
@@ -46,7 +46,7 @@ impl Awake {
         let (program, options): (_, &[&str]) = if cfg!(target_os = "macos") {
             ("caffeinate", &["-i"])
         } else {
-            ("systemd-inhibit", &["--what=idle", "--who=unpark", "--why=An agent is waiting for its resume"])
+            ("systemd-inhibit", &["--what=idle", "--who=unpark", "--why=An agent has work left"])
         };
         // `cat` ends when its pipe closes, so the lock cannot outlive this process.
         let spawned = Command::new(program)

@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use unpark_agents::Agent;
 use unpark_policy::{
     AgentProfile, Effect, Identifier, Input, Logged, Method, Origin, Program, Request, Role, Seen, Settings, State,
-    Verb, after,
+    after,
 };
 use unpark_protocol::{Opening, Reply};
 use unpark_store::{Record, SessionLock, Store};
@@ -24,9 +24,10 @@ use unpark_watcher::FileEvents;
 use self::alarm::Alarm;
 use self::awake::Awake;
 use self::live_rules::LiveRules;
+use crate::check::RunningCheck;
 use crate::driver::{Driver, Terminal};
 use crate::listener::{Attaching, Incoming, Listener};
-use crate::{footprint, launch};
+use crate::{footprint, origin};
 
 /// How often files are read where their events cannot be had, or can be lost.
 const UNWATCHED_REREAD: SignedDuration = SignedDuration::from_secs(2);
@@ -43,6 +44,7 @@ pub struct Host<T> {
     files: FileEvents,
     files_trouble: bool,
     awake: Awake,
+    check: Option<RunningCheck>,
     /// Something has happened since the watches and the alarm were set.
     stale: bool,
     /// When a parked session, if nothing more happens, makes itself small.
@@ -86,7 +88,8 @@ impl<T: Terminal> Host<T> {
         let terminal = terminal(&store, &record, &rules.settings).inspect_err(|_| {
             // A session whose program never started leaves no trace.
             let _ = std::fs::remove_file(&record.socket);
-            let _ = record.session.conversation.is_none().then(|| store.forget(&lock));
+            let is_new = record.session.conversation.is_none() && record.session.queue.is_empty();
+            let _ = is_new.then(|| store.forget(&lock));
         })?;
         Ok(Self {
             driver: Driver::new(store, lock, record, rules, terminal),
@@ -96,6 +99,7 @@ impl<T: Terminal> Host<T> {
             files: FileEvents::new(false, move || nudge.notify_one()),
             files_trouble: false,
             awake: Awake::default(),
+            check: None,
             stale: true,
             shrink_at: None,
         })
@@ -175,14 +179,12 @@ impl<T: Terminal> Host<T> {
             Incoming::Look => {}
             Incoming::Ran(run, fault) => self.feed(Input::Ran { run, fault }),
             Incoming::Prepared(fault) => self.feed(Input::Prepared(fault)),
+            Incoming::Checked(run, result) => self.feed(Input::Checked { run, result }),
             Incoming::Power { on_mains } => {
                 self.awake.power_is(on_mains).into_iter().for_each(|change| self.driver.log(Logged::Awake, change));
             }
             Incoming::Call(Opening::Request(request), caller) => {
-                let is_call = matches!(&request, Request::Call(call) if call.verb != Verb::Read);
-                let inside =
-                    caller.pid.filter(|_| is_call).and_then(|pid| launch::session_around(&self.driver.store, pid));
-                let origin = inside.map_or(Origin::Process(caller.pid.unwrap_or(0)), Origin::Session);
+                let origin = origin::of(&self.driver.store, caller.pid, &request);
                 let caller = self.driver.keep(caller);
                 if request == Request::Exclude(false) {
                     // Its files have to be read again.
@@ -190,24 +192,42 @@ impl<T: Terminal> Host<T> {
                 }
                 self.feed(Input::Request(caller, origin, request));
             }
-            Incoming::Call(Opening::Wake { pid, conversation }, caller) => {
-                if self.driver.follower.as_mut().is_some_and(|follower| follower.recognise(pid, &conversation)) {
-                    let wake = self.driver.keep(caller);
-                    self.feed(Input::Wake(wake));
-                    self.look();
-                } else {
-                    caller.answer(Reply::refused(NOT_OURS));
-                }
+            Incoming::Call(opening, caller) if !self.is_from_own_agent(&opening) => {
+                caller.answer(Reply::refused(NOT_OURS))
             }
-            Incoming::Call(Opening::Bridge { pid }, caller) => {
-                let is_ours = self.driver.follower.as_mut().is_some_and(|follower| follower.is_agent(pid));
-                caller.answer(if is_ours { Reply::Done("linked".into()) } else { Reply::refused(NOT_OURS) });
+            Incoming::Call(Opening::Wake { .. }, caller) => {
+                let wake = self.driver.keep(caller);
+                self.feed(Input::Wake(wake));
+                self.look();
             }
+            Incoming::Call(Opening::Question { question, .. }, caller) => {
+                let hook = self.driver.keep(caller);
+                self.feed(Input::Question(hook, question));
+            }
+            Incoming::Call(Opening::Later { task, .. }, caller) => {
+                let caller = self.driver.keep(caller);
+                self.feed(Input::Request(caller, Origin::User, Request::Queue(task)));
+            }
+            Incoming::Call(Opening::Bridge { .. }, caller) => caller.answer(Reply::Done("linked".into())),
             Incoming::Call(Opening::NextTimer | Opening::Attach { .. }, caller) => {
                 caller.answer(Reply::NextTimer(self.next_timer()))
             }
         }
         None
+    }
+
+    /// Also true for a caller that does not speak for an agent.
+    fn is_from_own_agent(&mut self, opening: &Opening) -> bool {
+        let follower = self.driver.follower.as_mut();
+        match opening {
+            Opening::Wake { pid, conversation } | Opening::Question { pid, conversation, .. } => {
+                follower.is_some_and(|follower| follower.recognise(*pid, conversation))
+            }
+            Opening::Bridge { pid } | Opening::Later { pid, .. } => {
+                follower.is_some_and(|follower| follower.is_agent(*pid))
+            }
+            Opening::Attach { .. } | Opening::NextTimer | Opening::Request(_) => true,
+        }
     }
 
     /// The next effect that only this kind of host can carry out. When there is none, all is ready for a wait.
@@ -225,6 +245,11 @@ impl<T: Terminal> Host<T> {
                         _ = session.send(Incoming::Prepared(fault))
                     });
                 }
+                Effect::Check { run, check, since } => {
+                    let ended = move |result| _ = session.send(Incoming::Checked(run, result));
+                    self.check = Some(RunningCheck::start(check, &self.driver.record, since, ended));
+                }
+                Effect::StopCheck => self.check = None,
                 _ => return Some(effect),
             }
         }

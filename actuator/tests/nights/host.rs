@@ -193,8 +193,21 @@ impl Host {
             Effect::Order(order) => self.outputs.push(Output::Order(order)),
             Effect::Notify(notice) => self.outputs.push(Output::Notice(notice)),
             Effect::Process(effect) => self.outputs.push(Output::Process(effect)),
-            Effect::Respond(..) | Effect::Log(_) | Effect::RemoveRecord | Effect::CloseUsage { .. } => {}
-            Effect::Write(_) | Effect::Run { .. } | Effect::Prepare | Effect::Respawn => {
+            Effect::History(_)
+            | Effect::Respond(..)
+            | Effect::Log(_)
+            | Effect::RemoveRecord
+            | Effect::CloseUsage { .. } => {}
+            Effect::StoreTask(_)
+            | Effect::ReadTask(_)
+            | Effect::EndTask(..)
+            | Effect::Check { .. }
+            | Effect::StopCheck
+            | Effect::ClaimSummary
+            | Effect::Write(_)
+            | Effect::Run { .. }
+            | Effect::Prepare
+            | Effect::Respawn => {
                 panic!("{effect:?} is not for an agent that takes keys")
             }
         }

@@ -11,6 +11,7 @@ mod inbox;
 mod keybindings;
 mod launch;
 mod neighbours;
+pub mod permission;
 mod plugins;
 mod projects;
 pub mod record;

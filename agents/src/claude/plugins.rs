@@ -12,7 +12,7 @@ use unpark_store::{Store, digest};
 use unpark_watcher::programs::own_path;
 
 use super::bridge;
-use super::hooks::{Programs, stop_failure_group};
+use super::hooks::{Programs, permission_group, stop_failure_group};
 
 pub const REFUSED: &str = "your organisation sets \"disableSideloadFlags\", so this launch has no hook and no bridge \
     of its own; `unpark install-hook` adds them to your settings";
@@ -54,8 +54,8 @@ fn hook_files(unpark: &Path) -> Files {
         // The transcript reports the same stops, and a hook that is missing would show as an error.
         programs.hook = "true".into();
     }
-    let manifest = json!({"name": "unpark-hook", "description": "Tells unpark when a turn fails"});
-    let hooks = json!({"hooks": {"StopFailure": [stop_failure_group(&programs)]}});
+    let manifest = json!({"name": "unpark-hook", "description": "Tells unpark when a turn fails, or asks"});
+    let hooks = json!({"hooks": {"StopFailure": [stop_failure_group(&programs)], "PermissionRequest": [permission_group(unpark)]}});
     vec![(".claude-plugin/plugin.json", manifest.to_string()), ("hooks/hooks.json", hooks.to_string())]
 }
 

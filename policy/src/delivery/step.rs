@@ -19,10 +19,16 @@ pub(super) const START_UP: SignedDuration = SignedDuration::from_secs(2);
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Purpose {
     Resume(Resume, Text),
-    /// Text from an outside caller.
-    Prompt(CallerId, Text),
+    Prompt(Sender, Text),
     /// Cancel the client's own wait.
     SilenceClient,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sender {
+    Caller(CallerId),
+    /// The first in the queue.
+    Task,
 }
 
 impl Purpose {

@@ -120,6 +120,7 @@ impl Parking {
             urgent: false,
             client_retries: false,
             after_hold: false,
+            after_death: false,
             asked_early: false,
             silenced_by_bridge: false,
             stop,
@@ -146,6 +147,13 @@ impl Parking {
             self.begin_park(Stop { id: None, at: since, cause, subagent: false }, rules, now);
             self.update(|park| (park.phase, park.after_hold, park.announce_at) = (Phase::Waiting, true, None));
         }
+    }
+
+    pub(super) fn turn_died(&mut self, rules: &Rules, now: Timestamp) {
+        self.take_park();
+        let cause = Cause::new(Kind::Transient, "the agent died in mid-turn");
+        self.begin_park(Stop { id: None, at: now, cause, subagent: false }, rules, now);
+        self.update(|park| (park.phase, park.after_death, park.announce_at) = (Phase::Waiting, true, None));
     }
 
     /// The record of a stop that a marker has reported.

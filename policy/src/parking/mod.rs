@@ -73,6 +73,7 @@ impl Parking {
             Event::ClientRetries(reset) => self.client_retries(reset, rules, now),
             Event::Held => self.update(|park| park.asked_early |= std::mem::take(&mut park.urgent)),
             Event::HeldStepLost(since) => self.held_step_lost(since, rules, now),
+            Event::TurnDied => self.turn_died(rules, now),
             Event::TurnLives => _ = self.take_park(),
             Event::NewConversation => self.unfollow(Ending::NewConversation),
             Event::Unfollow(ending) => self.unfollow(ending),
@@ -147,7 +148,11 @@ impl Parking {
     }
 
     fn due(&self, park: &Park, rules: &Rules) -> Timestamp {
-        if park.asked_early { park.stop.at } else { rules.due(&park.stop, &self.spent, park.slot.unwrap_or(0)) }
+        if park.asked_early || park.after_death {
+            park.stop.at
+        } else {
+            rules.due(&park.stop, &self.spent, park.slot.unwrap_or(0))
+        }
     }
 
     fn is(&self, test: impl FnOnce(&Park) -> bool) -> bool {

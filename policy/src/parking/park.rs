@@ -49,6 +49,9 @@ pub struct Park {
     /// No error has ended the turn: it was held, and has lost its step.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) after_hold: bool,
+    /// No error has ended the turn: its process died.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) after_death: bool,
     /// The user has asked for the resume, and the quota has held it. It is due when that ends, with the usual checks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) asked_early: bool,

@@ -26,6 +26,8 @@ pub enum Held {
     Resume,
     /// A caller's text.
     Prompt,
+    /// The next prompt from the queue.
+    Task,
     /// A headless run that has yet to start.
     Run,
 }
@@ -96,7 +98,7 @@ impl HoldCause {
 pub enum HoldPoint {
     /// Before each request.
     Steps,
-    /// Before a resume, an outside prompt or a headless run. A turn that has begun runs to its end.
+    /// Before a resume, an outside prompt, a task or a headless run. A turn that has begun runs to its end.
     #[serde(other)]
     Turns,
 }

@@ -2,18 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::meter::Meter;
 use super::priority::Demand;
 use super::steps::Steps;
-use super::window::{Reading, Window, WindowKind};
+use super::window::{Reading, Window, WindowKind, WindowRise};
 use crate::name::Name;
+use crate::time::within;
 
 /// No plan has as many. The limit keeps a faulty bridge from filling the file.
 const MAX_WINDOWS: usize = 8;
+/// A rise within this long of the last figure is put down to the session whose answer has shown it.
+const OWN_RISE: SignedDuration = SignedDuration::from_mins(30);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -97,6 +100,23 @@ impl Usage {
         let window = billed.max_by_key(|meter| meter.resets_at).filter(|_| self.billed_past.is_none())?.window();
         self.billed_past = Some(window.kind.clone());
         Some(window)
+    }
+
+    /// How the windows have changed since `before`. After a long pause, a rise may be from anywhere and is nobody's.
+    pub(crate) fn rises_since(&self, before: &Self) -> Vec<WindowRise> {
+        let rise = |meter: &Meter| {
+            let percent = meter.used_percent.round() as u16;
+            let old =
+                before.meters.iter().find(|old| old.kind == meter.kind).map(|old| match old.has_reset(meter.as_of) {
+                    true if meter.resets_at != old.resets_at => (None, old.ends_by()),
+                    _ => (Some(old.used_percent.round() as u16), old.as_of),
+                });
+            let recent = old.filter(|&(_, known_at)| within(known_at, OWN_RISE, meter.as_of));
+            let rise = recent.map_or(0, |(was, _)| percent.saturating_sub(was.unwrap_or(0)));
+            let is_news = old.is_none_or(|(was, _)| was != Some(percent));
+            is_news.then(|| WindowRise { kind: meter.kind.clone(), percent, resets_at: meter.resets_at, rise })
+        };
+        self.meters.iter().filter_map(rise).collect()
     }
 
     /// The sessions that it would wait for.

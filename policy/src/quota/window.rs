@@ -64,3 +64,13 @@ pub struct Reading {
     /// When the request went out whose answer brought it. Without one, the figures may be of any age.
     pub asked: Option<Timestamp>,
 }
+
+/// A new figure, in whole percent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WindowRise {
+    pub kind: WindowKind,
+    pub percent: u16,
+    pub resets_at: Option<Timestamp>,
+    /// The points that are put down to this session.
+    pub rise: u16,
+}

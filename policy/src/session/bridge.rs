@@ -1,11 +1,11 @@
 //! What the bridge's facts mean for a session, and what it is told to show.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::Session;
 use crate::bridge::{Abilities, Order, ParkLine, Report};
 use crate::calls::pending::Offer;
-use crate::delivery::step::Purpose;
+use crate::delivery::step::{Purpose, Sender};
 use crate::effect::{Effect, Timer};
 use crate::event::{Event, Outcome};
 use crate::journal::Note;
@@ -15,9 +15,7 @@ use crate::request::Refusal;
 use crate::saved::Role;
 use crate::seen::{Activity, Seen};
 use crate::state::State;
-
-/// A turn that has ended in an answer or an error shows that in the transcript within this long.
-const RECORDED: SignedDuration = SignedDuration::from_secs(4);
+use crate::view::RECORDED;
 
 impl Session {
     pub(super) fn linked(&mut self, abilities: Abilities, now: Timestamp) {
@@ -85,7 +83,7 @@ impl Session {
     fn text_refused(&mut self, id: u32, now: Timestamp) {
         let Some(purpose) = self.delivering.by_bridge.refused(id) else { return };
         self.out.log(Note::BridgeRefused);
-        let Purpose::Prompt(caller, _) = purpose else {
+        let Purpose::Prompt(sender, _) = purpose else {
             self.tell_park(Event::Delivery(Outcome::Returned), now);
             if matches!(purpose, Purpose::Resume(resume, _) if resume.urgent) && self.saved.is_parked() {
                 self.tell_park(Event::ResumeNow, now);
@@ -93,6 +91,9 @@ impl Session {
             return;
         };
         self.calls.last_turn.unconfirmed = None;
+        let Sender::Caller(caller) = sender else {
+            return self.task_not_sent(Reason::BridgeRefused.into(), false, now);
+        };
         match self.calls.queue.iter_mut().find(|call| call.caller == caller) {
             Some(call) => call.outcome = Some(Offer::Refused(Refusal::Undeliverable(Reason::BridgeRefused.into()))),
             None => self.notices.push(Notice::NeedsHuman(Reason::PromptLost)),

@@ -9,7 +9,7 @@ use super::{Calls, Session};
 use crate::calls::call::{Answer, Call, Verb};
 use crate::calls::pending::{HeldUp, Offer, Pending, deadlock};
 use crate::calls::shell::Shell;
-use crate::delivery::step::Purpose;
+use crate::delivery::step::{Purpose, Sender};
 use crate::effect::Timer;
 use crate::input::Facts;
 use crate::journal::Note;
@@ -45,8 +45,12 @@ impl Session {
         if let Some(facts) = facts {
             std::mem::take(&mut self.calls.arriving).into_iter().for_each(|call| self.admit(call, facts, now));
         }
+        // A turn that is held at its first step may have no record yet.
+        let is_held = self.holds_step();
         let last_turn = &mut self.calls.last_turn;
-        let lost = last_turn.unconfirmed.take_if(|&mut sent| !self.out.wait_for(Timer::Transcript, sent, ARRIVAL, now));
+        let lost = last_turn
+            .unconfirmed
+            .take_if(|&mut sent| !is_held && !self.out.wait_for(Timer::Transcript, sent, ARRIVAL, now));
         last_turn.lost |= lost.is_some();
         self.notices.extend(lost.map(|_| Notice::NeedsHuman(Reason::PromptLost)));
         self.withdraw_ended_call(now);
@@ -117,7 +121,7 @@ impl Session {
 
     /// Why this session takes no call now. `types` says that the call would send keys.
     fn refusal(&self, types: bool, agent_in_front: bool) -> Option<Refusal> {
-        match (self.saved.allow_prompts || self.rules.settings.allow_prompts, agent_in_front) {
+        match (self.saved.takes_prompts(&self.rules.settings), agent_in_front) {
             (false, true) => Some(Refusal::NotAllowedInside(self.name())),
             (false, false) => self.agent().map(|_| Refusal::NotAllowed(self.name())),
             (true, inside) => (inside && types).then(|| Refusal::AgentInside(self.name())),
@@ -208,7 +212,7 @@ impl Session {
             _ if is_asking => Offer::Declined(HeldUp::Question),
             _ if self.purpose().is_some() => return Some(Offer::NotYet(HeldUp::Unsettled)),
             _ => {
-                self.begin_delivery(Purpose::Prompt(call.caller, text));
+                self.begin_delivery(Purpose::Prompt(Sender::Caller(call.caller), text));
                 return Some(Offer::NotYet(HeldUp::Unsettled));
             }
         };

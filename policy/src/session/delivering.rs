@@ -5,10 +5,11 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Delivering, Delivery, Process, Session};
 use crate::calls::last_turn::LastTurn;
 use crate::calls::pending::Offer;
-use crate::delivery::step::{Progress, Purpose, Step};
+use crate::delivery::step::{Progress, Purpose, Sender, Step};
 use crate::delivery::way::Way;
 use crate::effect::{Effect, ProcessEffect, Timer};
 use crate::event::{Event, Outcome};
+use crate::history::HistoryEvent;
 use crate::input::{Access, Facts, Method};
 use crate::journal::Note;
 use crate::notice::Notice;
@@ -36,9 +37,12 @@ impl Session {
             self.delivering.has_claim = false;
             self.delivering.by_bridge.new_stop();
             self.delivering.by_keys.new_stop();
-            if self.prompting().is_none() {
+            if !self.is_prompting() {
                 self.delivering.by_command.new_stop();
             }
+            let stop = self.saved.park().filter(|park| !park.after_hold && !park.after_death).map(|park| &park.stop);
+            let stopped = stop.map(|stop| HistoryEvent::Stopped { label: stop.cause.label.clone() });
+            self.out.effects.extend(stopped.map(Effect::History));
         }
         for action in actions {
             match (action, self.agent().and_then(|agent| agent.defect.clone())) {
@@ -53,7 +57,7 @@ impl Session {
                     Ok(text) => self.begin_delivery(Purpose::Resume(resume, text)),
                     Err(error) => self.tell_park(Event::Obstacle(Reason::BadMessage(error)), now),
                 },
-                (Action::Withdraw, _) if self.prompting().is_some() => {}
+                (Action::Withdraw, _) if self.is_prompting() => {}
                 (Action::Withdraw, _) => self.abandon_delivery(),
                 (Action::SilenceClient, _) if self.purpose() == Some(&Purpose::SilenceClient) => {}
                 (Action::SilenceClient, _) => self.begin_delivery(Purpose::SilenceClient),
@@ -87,7 +91,11 @@ impl Session {
 
     /// The caller whose text is being delivered.
     pub(super) fn prompting(&self) -> Option<CallerId> {
-        if let Purpose::Prompt(caller, _) = self.purpose()? { Some(*caller) } else { None }
+        if let Purpose::Prompt(Sender::Caller(caller), _) = self.purpose()? { Some(*caller) } else { None }
+    }
+
+    fn is_prompting(&self) -> bool {
+        matches!(self.purpose(), Some(Purpose::Prompt(..)))
     }
 
     /// Whether the delivery has gone too far to be dropped without a trace.
@@ -123,7 +131,7 @@ impl Session {
     /// Each stop starts a wake, and a hook that is also installed starts two. One is enough.
     pub(super) fn hold_wake(&mut self, wake: Option<(CallerId, Timestamp)>) {
         if let Some((older, _)) = std::mem::replace(&mut self.delivering.wake, wake) {
-            self.out.done(older, Done::WakeNotNeeded);
+            self.out.done(older, Done::HookNotNeeded);
         }
     }
 
@@ -165,11 +173,11 @@ impl Session {
         let had_begun = self.delivery_has_begun();
         // The terminal no longer leads to a conversation that has moved.
         let progress = self.step(&purpose, if self.saved.background { Access::None } else { facts.access }, now);
-        if self.prompting().is_some()
-            && !had_begun
-            && (self.delivery_has_begun() || matches!(progress, Progress::Delivered))
-        {
+        if self.is_prompting() && !had_begun && (self.delivery_has_begun() || matches!(progress, Progress::Delivered)) {
             self.calls.last_turn = LastTurn::prompting(now);
+            if self.is_sending_task() {
+                self.task_is_sent(now);
+            }
         }
         match (progress, purpose) {
             (Progress::NotYet(at), _) => self.out.set(Timer::Delivery, at),
@@ -235,9 +243,12 @@ impl Session {
                 }
                 self.settle_cancels(fault.map(|fault| fault.reason));
             }
-            &Purpose::Prompt(caller, _) => {
+            &Purpose::Prompt(sender, _) => {
                 let last_turn = &mut self.calls.last_turn;
                 last_turn.unconfirmed = last_turn.unconfirmed.and(Some(now)).filter(|_| fault.is_none());
+                let Sender::Caller(caller) = sender else {
+                    return fault.into_iter().for_each(|fault| self.task_not_sent(fault, left.is_some(), now));
+                };
                 match self.calls.queue.iter_mut().find(|call| call.caller == caller) {
                     Some(call) => {
                         call.outcome =

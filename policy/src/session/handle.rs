@@ -10,6 +10,7 @@ use crate::input::{Facts, Input};
 use crate::notice::Notice;
 use crate::parking::park::Phase;
 use crate::request::Origin;
+use crate::state::State;
 use crate::time::after;
 
 /// How soon a record that could not be saved is tried again. Nothing reports that a disk has room.
@@ -53,7 +54,9 @@ impl Session {
             }
             Input::Request(caller, origin, request) => self.request(caller, origin, request, now),
             Input::Wake(caller) => self.hold_wake(Some((caller, now))),
+            Input::Question(hook, question) => self.take_question(hook, question, now),
             Input::CallerGone(caller) => {
+                self.questions.open.retain(|asked| asked.hook != caller);
                 self.delivering.wake.take_if(|&mut (wake, _)| wake == caller);
                 self.drop_calls_of(caller);
             }
@@ -75,6 +78,12 @@ impl Session {
                 self.usage_opened(usage.map(|it| *it), &gone, place.as_ref(), now)
             }
             Input::Located(place) => self.saved.place = Some(place),
+            Input::TaskStored(stored) => self.task_stored(stored),
+            Input::TaskRead(id, task) => self.task_read(id, task, now),
+            Input::Checked { run, result } => self.checked(run, result, now),
+            Input::Summary(tally) => {
+                self.notices.extend((tally.done + tally.failed > 0).then_some(Notice::Finished(tally)))
+            }
             Input::Ran { run, fault } => self.delivering.by_command.ran(run, fault),
             Input::Prepared(fault) => {
                 self.delivering.by_command.prepared();
@@ -94,7 +103,9 @@ impl Session {
     }
 
     fn stay_awake_from(&self) -> Option<Timestamp> {
-        self.saved.resumes_at.filter(|_| self.rules.settings.keep_awake).map(|at| after(at, -NEAR))
+        let has_task = self.saved.state == State::Working && !self.saved.queue.is_empty();
+        let from = self.saved.resumes_at.map(|at| after(at, -NEAR)).or(has_task.then_some(Timestamp::MIN));
+        from.filter(|_| self.rules.settings.keep_awake)
     }
 
     /// Every rule looks at how things are now, and sets its timer anew. So none depends on being called on time.
@@ -108,12 +119,19 @@ impl Session {
             self.apply_lifetime(now);
         }
         if self.process.is_some() {
+            self.follow_task(now);
+            self.start_task(now);
             self.deliver(facts, now);
             self.serve_calls(facts, now);
+            // A call that has just ended leaves room for one.
+            self.start_task(now);
             self.report_unanswered(now);
         }
+        self.decline_unanswered(now);
+        self.report_stall(now);
         self.follow_hold(now);
         self.update_state(now);
+        self.keep_history(now);
         self.end_waiver();
         self.update_demand(now);
         self.show_park();
@@ -123,18 +141,19 @@ impl Session {
     }
 
     /// A key goes first, since it is safe only as of the probe, and so does the usage, which other sessions wait for.
-    /// All else waits until what it rests on is saved.
+    /// A task's end is stored before the record lets go of it. All else waits until what it rests on is saved.
     fn effects(&mut self, was_probed: bool, was_opened: bool, now: Timestamp) -> Effects {
-        let cannot_wait = |effect: &mut Effect| matches!(effect, Effect::Press(_) | Effect::CloseUsage { .. });
+        let cannot_wait =
+            |effect: &mut Effect| matches!(effect, Effect::Press(_) | Effect::CloseUsage { .. } | Effect::EndTask(..));
         let mut effects: Effects = self.out.effects.extract_if(.., cannot_wait).collect();
-        if let Some(lookup) = self.lookup_for_park() {
+        if let Some(lookup) = self.lookup_for_park().or_else(|| self.lookup_for_tasks()) {
             effects.push(lookup);
             return effects;
         }
         if self.storage_failing || self.last_saved.as_ref() != Some(&self.saved) {
             effects.push(Effect::Save(self.last_saved.insert(self.saved.clone()).clone().into()));
         }
-        effects.extend(self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Log(_))));
+        effects.extend(self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Log(_) | Effect::History(_))));
         for mut notice in std::mem::take(&mut self.notices) {
             if let Notice::Parked { resumes_at, .. } = &mut notice {
                 // The slot has been claimed since.
@@ -145,7 +164,9 @@ impl Session {
         let claim = self.out.effects.extract_if(.., |effect| matches!(effect, Effect::Claim(_))).next();
         effects.append(&mut self.out.effects);
         let usage = self.needs_usage(was_probed, was_opened).then_some(Effect::OpenUsage);
-        effects.extend(claim.or(usage).or_else(|| self.probe(was_probed).map(Effect::Probe)));
+        let question = claim.or(usage).or_else(|| self.probe(was_probed).map(Effect::Probe));
+        effects
+            .extend(question.or_else(|| std::mem::take(&mut self.tasks.has_drained).then_some(Effect::ClaimSummary)));
         effects
     }
 
@@ -162,6 +183,12 @@ impl Session {
             && (self.holds_step() || self.phase().is_some_and(|phase| *phase != Phase::Arrived));
         let folder = || self.saved.folder().map(Into::into);
         self.slot_wanted.take().map(Effect::ClaimSlot).or_else(|| is_unplaced.then(|| Effect::Locate(folder())))
+    }
+
+    fn lookup_for_tasks(&mut self) -> Option<Effect> {
+        let new = self.tasks.adding.as_mut().and_then(|(_, _, task)| task.take());
+        let unread = self.saved.queue.ids().next().filter(|_| self.tasks.first.is_none() && self.process.is_some());
+        new.map(Effect::StoreTask).or(unread.map(Effect::ReadTask))
     }
 
     fn probe(&mut self, was_probed: bool) -> Option<Probe> {

@@ -27,7 +27,9 @@ impl Session {
         let Some(hold) = self.saved.hold.take() else { return };
         let park_will_tell = self.saved.park().is_some_and(|park| park.is_pending() || park.resume_went_out());
         let park_has_told = hold.what == Held::Resume && ending == Ending::HoldWithdrawn;
-        if !park_will_tell && !park_has_told {
+        // The task is still in its queue.
+        let is_put_off = hold.what == Held::Task && matches!(ending, Ending::HoldWithdrawn | Ending::PromptedInHold);
+        if !park_will_tell && !park_has_told && !is_put_off {
             self.notices.push(Notice::Ended(ending));
         }
         self.out.log(Note::Held(hold, now));
@@ -157,9 +159,10 @@ impl Session {
             self.end_turn(now);
         }
         self.refuse_held_prompts();
+        self.halt_tasks(Ending::Cancelled.words().into());
         if self.saved.role == Role::Headless {
             self.close(Closing::Stop, now);
         }
-        self.out.done(caller, Done::CancelledHeldWork);
+        self.out.done(caller, if what == Held::Task { Done::TasksHalted } else { Done::CancelledHeldWork });
     }
 }

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{Delivery, Quota, Session};
 use crate::bridge::Order;
-use crate::delivery::step::Purpose;
+use crate::delivery::step::{Purpose, Sender};
 use crate::effect::{Effect, ProcessEffect};
 use crate::event::{Event, Kind};
 use crate::journal::Note;
@@ -63,6 +63,7 @@ impl Session {
             _ if self.process.as_ref().is_some_and(|process| process.unstarted) => Some(Held::Run),
             _ if self.delivery_has_begun() => None,
             Some(Purpose::Resume(..)) => Some(Held::Resume),
+            Some(Purpose::Prompt(Sender::Task, _)) => Some(Held::Task),
             // Where steps can be held, the text goes in and its first step waits.
             Some(Purpose::Prompt(..)) if point == HoldPoint::Turns => Some(Held::Prompt),
             _ if self.saved.hold.is_some() && self.phase() == Some(&Phase::Waiting) => Some(Held::Resume),
@@ -196,7 +197,7 @@ impl Session {
                 self.out.push(Effect::Order(Order::Go { id }));
             }
             Held::Run => self.start_run(),
-            Held::Resume | Held::Prompt => {}
+            Held::Resume | Held::Prompt | Held::Task => {}
         }
         self.end_hold(if by_prompt { Ending::PromptedInHold } else { Ending::HoldLifted }, now);
     }

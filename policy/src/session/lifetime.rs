@@ -39,6 +39,7 @@ impl Session {
     pub(super) fn started(&mut self, program: Program, history: Vec<Seen>, now: Timestamp) {
         self.lose_steps(now);
         let reopened = self.saved.role == Role::Supervised && self.saved.conversation.is_some();
+        let is_new_host = self.process.is_none();
         let (process, started) = (self.process.get_or_insert_default(), self.saved.started);
         (process.since, process.reopened, process.closing, self.last_saved) = (now, reopened, None, None);
         let agent = match program {
@@ -67,9 +68,18 @@ impl Session {
         }
         self.see(history, now);
         if reopened {
+            // Only the user reopens a session whose tasks have been given up on.
+            if self.saved.queue.halted.as_ref().is_some_and(|why| *why != Ending::Cancelled.words().into()) {
+                self.free_tasks();
+            }
+            self.tasks_lose_process(now);
             // That history is the last process's, and whatever turn it left open died with it.
             (self.view.turn, self.delivering.has_resumed) = (Turn::Closed, false);
             self.delivering.by_keys = ByKeys::new(title, started, reopened);
+            self.view.tools_running = 0;
+        }
+        if is_new_host {
+            self.close_lost_stretch(now);
         }
     }
 
@@ -85,6 +95,8 @@ impl Session {
             _ => return,
         };
         process.closing = Some((why, now));
+        // At a shutdown the check is signalled too, which is no result.
+        self.stop_check();
         self.out.push(Effect::Process(ProcessEffect::Signal(signal)));
     }
 
@@ -132,7 +144,8 @@ impl Session {
     fn linger(&mut self, now: Timestamp) {
         let is_unused = !self.saved.attached
             && self.is_watching()
-            && self.view.activity != Activity::Background
+            && !matches!(self.view.activity, Activity::Background | Activity::Asking)
+            && self.saved.queue.is_empty()
             && self.view.has_draft != Some(true)
             && matches!(self.state(now).0, State::Idle | State::NeedsHuman | State::GaveUp);
         let Some(process) = self.process.as_mut().filter(|process| process.agent.is_some()) else { return };
@@ -220,9 +233,18 @@ impl Session {
         }
         let exit = Reason::Exited(code);
         self.out.log(Note::Exited(exit.clone()));
-        let mid_turn = !quit && self.died_mid_turn();
+        self.stop_check();
+        if quit {
+            self.tasks_are_quit(closing, now)
+        } else {
+            self.tasks_lose_process(now)
+        }
+        let has_tasks = !self.saved.queue.is_empty();
+        let mid_turn = !quit && !has_tasks && self.died_mid_turn();
         if quit {
             self.tell_park(Event::End(Ending::Quit), now);
+        } else if has_tasks && self.saved.awaits_revival() {
+            self.notices.push(Notice::Warning(Reason::ExitedWithTasks(exit.into())));
         } else if self.saved.is_parked() {
             self.notices.push(Notice::Warning(Reason::ExitedWhileParked(exit.into())));
         } else if mid_turn {
@@ -231,7 +253,8 @@ impl Session {
         self.tell_park(Event::ProcessGone, now);
         let was_seen = self.saved.attached && !matches!(closing, Some(Closing::Signalled(_)));
         (self.saved.exit, self.saved.attached) = (Some(Exit { at: now, code, quit, mid_turn }), false);
-        if (was_seen || quit) && closing != Some(Closing::Lingered) && self.saved.without_process().0 == State::Exited {
+        let is_over = !has_tasks && self.saved.without_process().0 == State::Exited;
+        if (was_seen || quit) && closing != Some(Closing::Lingered) && is_over {
             self.out.push(Effect::RemoveRecord);
         }
         self.delivering.current = None;

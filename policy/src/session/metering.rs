@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{News, Session};
 use crate::bridge::StepEnd;
 use crate::effect::Effect;
+use crate::history::HistoryEvent;
 use crate::name::Name;
 use crate::notice::Notice;
 use crate::place::Place;
@@ -57,6 +58,7 @@ impl Session {
         let (name, stored) = (self.name(), usage.clone());
         let mut usage = usage.unwrap_or_else(|| self.quota.usage.clone());
         usage.forget_the_future(now);
+        let before = usage.clone();
         for news in std::mem::take(&mut self.quota.news) {
             let billed = match news {
                 News::Reading(reading) => usage.read(&reading),
@@ -65,7 +67,14 @@ impl Session {
             };
             // A transcript that is read again tells of windows that are long over.
             let billed = billed.filter(|window| window.resets_at.is_none_or(|reset| reset > now));
+            self.out
+                .effects
+                .extend(billed.as_ref().map(|window| Effect::History(HistoryEvent::Billed(window.kind.clone()))));
             self.notices.extend(billed.map(|window| Notice::Billing { window: window.kind, until: window.resets_at }));
+        }
+        let rises = usage.rises_since(&before);
+        if !rises.is_empty() && usage.as_of().is_some_and(|at| at >= self.saved.started) {
+            self.out.push(Effect::History(HistoryEvent::Used(rises)));
         }
         let is_lost = |session: &Name, id| *session == name && !self.quota.sent.contains_key(&id);
         usage.abandon_steps(|session, id| gone.contains(session) || is_lost(session, id), now);
@@ -85,7 +94,7 @@ impl Session {
         let stalled_after = self.rules.settings.stalled_after.0;
         let is_at_work = matches!(self.saved.state, State::Working | State::Resuming);
         self.quota.at_work_since = is_at_work.then(|| self.quota.at_work_since.unwrap_or(now));
-        let alive = self.view.changed.max(self.quota.stepped).max(self.quota.at_work_since.unwrap_or_default());
+        let alive = self.last_sign_of_life().max(self.quota.at_work_since.unwrap_or_default());
         let priority = self.saved.priority;
         let span = match (self.saved.state, self.saved.resumes_at, &self.saved.hold) {
             _ if self.hold_point().is_none() || priority == Priority::Low => None,

@@ -7,13 +7,19 @@ mod calls;
 mod delivering;
 mod duplicates;
 mod handle;
+mod history;
 mod hold_endings;
 mod holding;
 mod lifetime;
 mod metering;
 mod orphan;
+mod questions;
+mod queueing;
 mod requests;
+mod stalls;
 mod state;
+mod task_starts;
+mod task_turns;
 mod watching;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -41,8 +47,10 @@ use crate::quota::priority::Demand;
 use crate::quota::usage::Usage;
 use crate::quota::window::Reading;
 use crate::reason::{Fault, Reason};
-use crate::request::CallerId;
+use crate::request::{CallerId, Origin, Question};
 use crate::saved::Saved;
+use crate::tasks::task::Task;
+use crate::text::Text;
 use crate::view::AgentView;
 use crate::words::OutsideText;
 
@@ -65,6 +73,11 @@ pub struct Session {
     fault: Option<Fault>,
     calls: Calls,
     quota: Quota,
+    tasks: Tasks,
+    questions: Questions,
+    /// A silence that the user has been told of, and when it began.
+    stall: Option<(Reason, Timestamp)>,
+    last_input: Timestamp,
     out: Outbox,
     /// These wait until what they tell of can be saved.
     notices: Vec<Notice>,
@@ -152,6 +165,43 @@ struct Calls {
     last_turn: LastTurn,
 }
 
+/// What is not saved of the queue.
+#[derive(Default)]
+struct Tasks {
+    /// The first one, once it has been read.
+    first: Option<Task>,
+    /// The prompt that its check has called for.
+    next_round: Option<Text>,
+    /// How many checks have been started, and the one that is running.
+    checks: u32,
+    checking: Option<u32>,
+    /// Why its prompt could not be sent, and when.
+    obstacle: Option<(Reason, Timestamp)>,
+    refusals: u32,
+    /// The user has asked for it to go now.
+    is_urgent: bool,
+    /// Who waits for a task to be stored, and the task until the host has it.
+    adding: Option<(CallerId, Origin, Option<Task>)>,
+    has_drained: bool,
+}
+
+#[derive(Default)]
+struct Questions {
+    /// Oldest first.
+    open: Vec<Asked>,
+    /// The digests of those that have been declined.
+    declined: Vec<u64>,
+    /// Why the one on the screen is left to the user.
+    repeated: Option<Reason>,
+}
+
+struct Asked {
+    hook: CallerId,
+    question: Question,
+    since: Timestamp,
+    was_shown: bool,
+}
+
 #[derive(Default)]
 struct Quota {
     /// The account's usage, as this session last had it.
@@ -211,6 +261,10 @@ impl Session {
             fault: None,
             calls: Calls::default(),
             quota: Quota::default(),
+            tasks: Tasks::default(),
+            questions: Questions::default(),
+            stall: None,
+            last_input: Timestamp::MAX,
             out: Outbox::default(),
             notices: Vec::new(),
             slot_wanted: None,

@@ -19,9 +19,12 @@ const KEEP_EXITED: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 impl Session {
     pub(super) fn reconcile(&mut self, now: Timestamp) {
-        match self.saved.exit.filter(|_| !self.saved.is_parked()) {
+        match self.saved.exit.filter(|_| !self.saved.awaits_revival()) {
             None => self.out.push(Effect::Process(ProcessEffect::Examine)),
-            Some(exit) if now.duration_since(exit.at) > KEEP_EXITED => self.out.push(Effect::RemoveRecord),
+            Some(exit) if now.duration_since(exit.at) > KEEP_EXITED => {
+                self.drop_tasks(&Reason::SessionExpired, now);
+                self.out.push(Effect::RemoveRecord);
+            }
             Some(_) => {}
         }
     }
@@ -39,7 +42,9 @@ impl Session {
         };
         let has_lost_stop =
             self.saved.park().is_some_and(|park| is_recorded(&park.stop)) && !seen.iter().any(is_record);
-        self.view.turn = if self.saved.was_mid_turn() { Turn::Open } else { Turn::Closed };
+        // With tasks it also counts as working between turns, so only the transcript can tell.
+        self.view.turn =
+            if self.saved.was_mid_turn() && self.saved.queue.is_empty() { Turn::Open } else { Turn::Closed };
         self.tell_park(Event::Restarted, now);
         self.see(seen, now);
         self.tell_park(Event::ProcessGone, now);
@@ -48,12 +53,18 @@ impl Session {
         } else if open_elsewhere && self.saved.is_parked() {
             self.tell_park(Event::Unfollow(Ending::OpenedElsewhere), now);
         }
-        if self.saved.is_parked() {
+        if open_elsewhere && !self.saved.queue.is_empty() {
+            self.tasks_are_quit(None, now);
+            self.halt_tasks(Ending::OpenedElsewhere.words().into());
+        }
+        self.tasks_lose_process(now);
+        self.close_lost_stretch(now);
+        if self.saved.awaits_revival() {
             return self.out.push(Effect::Process(ProcessEffect::CheckRevival));
         }
         // A turn that the user has begun elsewhere is no crash.
         let is_elsewhere = open_elsewhere || self.notices.contains(&Notice::Ended(Ending::UserPrompted));
-        let mid_turn = !is_elsewhere && self.died_mid_turn();
+        let mid_turn = !is_elsewhere && self.saved.queue.is_empty() && self.died_mid_turn();
         self.saved.exit = Some(Exit { at: now, code: None, quit: false, mid_turn });
         self.notices.extend(mid_turn.then(|| Notice::NeedsHuman(Reason::DiedMidTurn(self.saved.name.clone()))));
     }
@@ -73,8 +84,13 @@ impl Session {
     }
 
     pub(super) fn not_revived(&mut self, fault: Fault, now: Timestamp) {
-        let reason = self.log_fault(fault);
-        self.tell_park(Event::Obstacle(Reason::NotRevived(self.name(), reason.into())), now);
+        let why = self.log_fault(fault);
+        if self.saved.parking.is_pending() || self.saved.queue.is_empty() {
+            self.tell_park(Event::Obstacle(Reason::NotRevived(self.name(), why.into())), now);
+        } else {
+            self.halt_tasks(why.clone());
+            self.notices.push(Notice::NeedsHuman(Reason::NotRevived(self.name(), why.into())));
+        }
         self.saved.exit = Some(Exit { at: now, code: None, quit: false, mid_turn: false });
     }
 
@@ -82,14 +98,18 @@ impl Session {
         match request {
             Request::Stop => {
                 self.tell_park(Event::End(Ending::Quit), now);
+                self.drop_tasks(&Reason::SessionStopped, now);
+                self.saved.exit.get_or_insert(Exit { at: now, code: None, quit: true, mid_turn: false });
                 self.out.push(Effect::RemoveRecord);
                 self.out.done(caller, Done::Forgotten);
             }
-            _ if self.phase().is_none() => self.out.refuse(caller, Refusal::Exited(self.name())),
+            _ if self.phase().is_none() && self.saved.queue.is_empty() => {
+                self.out.refuse(caller, Refusal::Exited(self.name()))
+            }
             Request::Cancel => {
                 self.tell_park(Event::Cancel, now);
                 self.saved.exit = Some(Exit { at: now, code: None, quit: true, mid_turn: false });
-                self.out.done(caller, Done::Cancelled);
+                self.out.done(caller, if self.phase().is_some() { Done::Cancelled } else { Done::TasksHalted });
             }
             // The user insists, so only the session that comes back can answer.
             Request::Resume => self.out.push(Effect::Process(ProcessEffect::Revive)),

@@ -27,6 +27,8 @@ impl Session {
                 self.out.log(Note::Priority(priority));
                 self.out.done(caller, Done::HasPriority(priority));
             }
+            Request::Queue(task) => self.add_task(caller, origin, task),
+            Request::Unqueue(id) => self.remove_task(caller, &origin, id, now),
             _ if self.process.is_none() => self.request_of_orphan(caller, &request, now),
             Request::Resume => self.resume(caller, now),
             Request::Cancel => self.cancel(caller, now),
@@ -65,6 +67,7 @@ impl Session {
     }
 
     fn resume(&mut self, caller: CallerId, now: Timestamp) {
+        self.free_tasks();
         if let Some(reason) = self.client_retries() {
             return self.out.done(caller, Done::NeedsNoResume(reason));
         }
@@ -79,6 +82,11 @@ impl Session {
         }
         match self.saved.park().map(Park::resume_went_out) {
             _ if !self.rules.settings.enabled => self.out.refuse(caller, Refusal::SwitchedOff),
+            None if !self.saved.queue.is_empty() => {
+                (self.tasks.is_urgent, self.calls.last_turn.lost) = (self.saved.queue.sent().is_none(), false);
+                self.out.log(Note::Asked("resume"));
+                self.out.done(caller, Done::TasksGoOn);
+            }
             None => self.out.refuse(caller, Refusal::NotStopped(self.name())),
             Some(true) => self.out.done(caller, Done::ResumingAlready),
             Some(false) => {

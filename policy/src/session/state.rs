@@ -26,12 +26,21 @@ impl Saved {
 
     pub(super) fn without_process(&self) -> (State, Reason) {
         match self.park().map(|park| &park.phase) {
-            _ if self.is_parked() => (State::Parked, Reason::AwaitsRevival),
+            _ if self.awaits_revival() => (State::Parked, Reason::AwaitsRevival),
             Some(Phase::NeedsHuman { reason }) => (State::NeedsHuman, reason.clone()),
             Some(Phase::GaveUp { reason }) => (State::GaveUp, reason.clone()),
+            _ if !self.queue.is_empty() => self.left_with_tasks(),
             _ if self.was_mid_turn() => (State::NeedsHuman, Reason::DiedMidTurn(self.name.clone())),
             Some(Phase::Cancelled) if self.exit.is_some_and(|exit| exit.quit) => (State::Exited, Reason::Cancelled),
             _ => (State::Exited, Reason::Exited(self.exit.and_then(|exit| exit.code))),
+        }
+    }
+
+    fn left_with_tasks(&self) -> (State, Reason) {
+        let left = Reason::TasksLeft(self.queue.ids().len(), self.name.clone());
+        match self.queue.halted.clone().filter(|_| !self.exit.is_some_and(|exit| exit.quit)) {
+            Some(why) => (State::NeedsHuman, why.and(left)),
+            None => (State::Exited, left),
         }
     }
 }
@@ -48,6 +57,8 @@ impl Session {
     pub(super) fn update_state(&mut self, now: Timestamp) {
         match self.phase() {
             _ if self.holds_step() => {}
+            // One that is brought back for its tasks has shown nothing until it answers.
+            None if !self.saved.queue.is_empty() => self.saved.place = None,
             None => (self.saved.place, self.saved.revivals) = (None, 0),
             Some(Phase::Arrived) => self.saved.place = None,
             Some(_) => {}
@@ -84,6 +95,9 @@ impl Session {
         if let Some(hold) = self.saved.hold.as_ref().filter(|_| self.view.activity != Activity::Asking) {
             return (State::Parked, Some(Reason::Held(hold.cause.clone(), self.name())));
         }
+        if let Some(reason) = self.questions.repeated.clone() {
+            return (State::NeedsHuman, Some(reason));
+        }
         let (state, reason) =
             self.saved.park().map_or_else(|| self.agents_own_state(), |park| self.parks_state(park, now));
         let mut flushing = || self.out.wait_for(Timer::Transcript, self.view.changed, FLUSHED, now);
@@ -95,7 +109,8 @@ impl Session {
             // The status goes idle before the answer is written.
             State::Idle if self.view.turn != Turn::Closed && flushing() => (State::Working, reason),
             State::Idle if self.calls.last_turn.lost => (State::NeedsHuman, Some(Reason::PromptLost)),
-            _ => (state, reason),
+            State::Idle | State::Starting => self.state_with_tasks(now).unwrap_or((state, reason)),
+            _ => (state, self.stall.as_ref().map(|(reason, _)| reason.clone()).or(reason)),
         }
     }
 

@@ -22,6 +22,9 @@ impl Session {
     pub(super) fn see(&mut self, seen: Vec<Seen>, now: Timestamp) {
         for seen in seen {
             self.note_prompt(&seen, now);
+            if let Seen::Event(event) = &seen {
+                self.note_for_task(event, now);
+            }
             self.view.observe(&seen, now);
             self.delivering.by_keys.observe(&seen);
             self.calls.last_turn.observe(&seen);
@@ -31,6 +34,7 @@ impl Session {
             match seen {
                 Seen::Event(event) => self.take_event(event, now),
                 Seen::Activity(activity) => self.asking_since = activity.is_dialog().then_some(now),
+                Seen::ToolReturned => self.tool_has_returned(),
                 Seen::Workplace(folder) => self.saved.workplace = Some(folder),
                 Seen::Duplicates(others) => self.see_duplicates(others),
                 Seen::Conversation(conversation) => self.saved.conversation = Some(conversation),
@@ -62,8 +66,12 @@ impl Session {
         }
         let is_first = !std::mem::replace(&mut self.quota.has_had_prompt, true) && !matches!(seen, Seen::Queued { .. });
         let has_left_since = self.quota.user_left.is_some_and(|left| (at..=now).contains(&left));
-        if by == Author::User && !is_first && !has_left_since && self.calls.last_turn.unconfirmed.is_none() {
-            self.quota.user_prompted = at;
+        if by == Author::User && self.calls.last_turn.unconfirmed.is_none() && !self.saved.queue.awaits_prompt() {
+            self.free_tasks();
+            self.questions.declined.clear();
+            if !is_first && !has_left_since {
+                self.quota.user_prompted = at;
+            }
         }
     }
 
@@ -82,6 +90,11 @@ impl Session {
         // Whoever delivered it: a queued resume may be taken up by the next process.
         self.delivering.has_resumed |=
             matches!(event, Event::Prompted { at, by: Author::Unpark } if is_of_this_process(at));
+        if matches!(event, Event::Answered { at } if self.process.is_some() && is_of_this_process(at))
+            && self.phase().is_none()
+        {
+            self.saved.revivals = 0;
+        }
         match event {
             // The next stop may be read along with this prompt, and have another place than the last.
             Event::Prompted { at, by: Author::User | Author::Caller | Author::Unpark } if at >= self.saved.started => {

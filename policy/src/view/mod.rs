@@ -5,13 +5,16 @@ pub(crate) mod keys;
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use self::input_box::{Content, InputBox};
 use self::keys::Keypress;
 use crate::event::{Author, Event, Stop};
 use crate::quota::window::Window;
 use crate::seen::{Activity, ClientWait, Seen};
+
+/// A turn that has ended in an answer or an error shows that in the transcript within this long.
+pub(crate) const RECORDED: SignedDuration = SignedDuration::from_secs(4);
 
 /// The main thread's turn, by the transcript.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,7 +38,11 @@ pub(crate) struct AgentView {
     busy_until: Timestamp,
     pub turn: Turn,
     /// The time of the latest prompt or answer.
-    went_on: Timestamp,
+    pub went_on: Timestamp,
+    /// The last turn has ended in a real answer.
+    pub has_answered: bool,
+    /// The main thread's calls that have no result yet.
+    pub tools_running: u32,
     /// The last turn was interrupted.
     pub interrupted: bool,
     /// The client's own wait for the reset is armed.
@@ -74,6 +81,7 @@ impl AgentView {
         if matches!(seen, Seen::Event(Event::Stopped(_)) | Seen::Remark(_)) {
             self.disturbed = now;
         }
+        self.follow_tools(seen);
         match *seen {
             Seen::Activity(activity) => {
                 self.in_status_file = activity;
@@ -113,6 +121,22 @@ impl AgentView {
             Seen::Rebound(rebound) => self.input.rebind(rebound),
             _ => {}
         }
+        self.has_answered = match seen {
+            Seen::Event(Event::Answered { .. }) => self.turn == Turn::Answered,
+            Seen::Event(Event::Stopped(Stop { subagent: false, at, .. })) if *at >= self.went_on => false,
+            Seen::Event(Event::Interrupted { .. } | Event::NewConversation) => false,
+            _ => self.has_answered && matches!(self.turn, Turn::Answered | Turn::Closed),
+        };
+    }
+
+    fn follow_tools(&mut self, seen: &Seen) {
+        self.tools_running = match seen {
+            Seen::ToolCalled => self.tools_running.saturating_add(1),
+            Seen::ToolReturned => self.tools_running.saturating_sub(1),
+            // A call that is cut short may leave no result.
+            Seen::Event(Event::Prompted { .. }) | Seen::TurnEnded => 0,
+            _ => self.tools_running,
+        };
     }
 
     /// True if that is news.

@@ -98,7 +98,7 @@ fn trouble(record: &Record) -> Option<Finding> {
     let (name, pid) = (record.name(), record.supervisor_pid);
     if !record.live {
         let text = format!("{name} is parked, and no process is there to resume it");
-        return record.session.is_parked().then(|| Finding::serious(text, "run `unpark reconcile`"));
+        return record.session.awaits_revival().then(|| Finding::serious(text, "run `unpark reconcile`"));
     }
     let text = format!("the supervisor of {name} is stopped, so it resumes nothing");
     Process::find(pid)?.stopped.then(|| Finding::serious(text, format!("run `kill -CONT {pid}`")))

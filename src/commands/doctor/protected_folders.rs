@@ -31,7 +31,7 @@ pub fn check(store: &Store) -> Vec<Finding> {
         ("unpark's state".to_owned(), store.root().to_owned()),
         ("unpark's settings file".to_owned(), settings::path()),
     ];
-    for record in store.records().0.iter().filter(|it| it.agent.is_some() && (it.live || it.session.is_parked())) {
+    for record in store.records().0.iter().filter(|it| it.agent.is_some() && (it.live || it.session.awaits_revival())) {
         needed.push((format!("the folder of {}", record.name()), record.folder().to_owned()));
         needed.extend(record.config_dir.clone().map(|dir| (format!("the config folder of {}", record.name()), dir)));
     }

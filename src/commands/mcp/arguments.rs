@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{Period, State};
+use unpark_policy::{Period, State, TaskId};
 
 const LONGEST_WAIT_MS: u64 = 300_000;
 
@@ -99,6 +99,34 @@ pub struct Prompt {
     pub text: String,
     #[serde(default)]
     pub timeout_ms: Timeout,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QueueTask {
+    /// An agent's name from list_sessions.
+    pub session: String,
+    /// The prompt. At most 1 MiB.
+    pub text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ListTasks {
+    /// An agent's name from list_sessions.
+    pub session: String,
+    /// How many tasks to pass over, to get the rest of a long list.
+    #[schemars(with = "Option<i64>")]
+    #[serde(default)]
+    pub skip: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WhichTask {
+    /// An id from queue_task or list_tasks.
+    #[schemars(with = "i64")]
+    pub id: TaskId,
 }
 
 #[cfg(test)]

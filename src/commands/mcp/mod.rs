@@ -7,6 +7,7 @@ mod lifecycle;
 mod long_texts;
 mod results;
 mod size;
+mod tasks;
 mod tools;
 
 use anyhow::{Context, Result};

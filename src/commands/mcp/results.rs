@@ -57,7 +57,7 @@ impl Accounts {
 }
 
 /// The first of them, as far as a result has room.
-fn fitting<T: Serialize>(all: impl Iterator<Item = T>) -> Vec<T> {
+pub fn fitting<T: Serialize>(all: impl Iterator<Item = T>) -> Vec<T> {
     let mut used = FOR_NEXT;
     let fits = |item: &T| {
         used += size::of(item) + 1;

@@ -7,7 +7,7 @@ use rmcp::model::{CallToolResponse, ContentBlock};
 use serde::Serialize;
 use unpark_policy::WindowKind;
 use unpark_policy::excerpt::{self, in_json};
-use unpark_protocol::SessionStatus;
+use unpark_protocol::{SessionStatus, TaskStatus};
 
 use crate::commands::usage::report::AccountUse;
 
@@ -37,6 +37,20 @@ pub fn status(status: SessionStatus) -> SessionStatus {
         config_dir: status.config_dir.as_deref().map(path),
         ..status
     }
+}
+
+/// Also says whether something was cut.
+pub fn task(task: TaskStatus) -> (TaskStatus, bool) {
+    let cut = TaskStatus {
+        text: field(&task.text),
+        until: task.until.as_deref().map(field),
+        reason: task.reason.as_deref().map(field),
+        output: task.output.as_deref().map(|output| excerpt::end(output, MAX_FIELD, in_json).to_owned()),
+        session: task.session.clone(),
+        ..task
+    };
+    let is_cut = cut != task;
+    (cut, is_cut)
 }
 
 pub fn account(mut account: AccountUse) -> AccountUse {

@@ -13,9 +13,10 @@ use unpark_policy::{Answer, Call, Verb};
 use unpark_protocol::SessionStatus;
 use unpark_store::Store;
 
-use super::arguments::{List, Open, Prompt, Read, Run, Timeout, Wait, Which};
+use super::arguments::{List, ListTasks, Open, Prompt, QueueTask, Read, Run, Timeout, Wait, Which, WhichTask};
 use super::long_texts::LongTexts;
 use super::results::{Accounts, Closed, Failure, Outcome, Sessions, next_step};
+use super::tasks::{self, Changed, Tasks};
 use super::{call, lifecycle, size};
 use crate::commands::usage::report::{self, Report};
 use crate::sessions;
@@ -108,6 +109,31 @@ impl Server {
             _ => return Err(Failure::Refused("give either `text` or `interrupt: true`".into())),
         };
         self.call(&run.session, verb, run.timeout_ms, context).await
+    }
+
+    /// Queues a prompt for an agent, and returns at once. An agent's tasks run in order whenever it is free, through
+    /// usage limits and reboots. Use it for work that may take hours. Only the user can give a task a check.
+    #[tool(
+        title = "Queue a task",
+        annotations(read_only_hint = false, destructive_hint = true, open_world_hint = true)
+    )]
+    async fn queue_task(&self, Parameters(task): Parameters<QueueTask>) -> Result<Json<Changed>, Failure> {
+        self.blocking(|store| tasks::add(store, task)).await
+    }
+
+    /// Lists an agent's tasks, oldest first, with those that have ended in the last week.
+    #[tool(title = "List tasks", annotations(read_only_hint = true, open_world_hint = false))]
+    async fn list_tasks(&self, Parameters(list): Parameters<ListTasks>) -> Result<Json<Tasks>, Failure> {
+        self.blocking(|store| tasks::list(store, list)).await
+    }
+
+    /// Drops a task that is waiting or running. A turn that it has begun goes on.
+    #[tool(
+        title = "Remove a task",
+        annotations(read_only_hint = false, destructive_hint = true, open_world_hint = false)
+    )]
+    async fn remove_task(&self, Parameters(which): Parameters<WhichTask>) -> Result<Json<Changed>, Failure> {
+        self.blocking(move |store| tasks::remove(store, which.id)).await
     }
 
     /// Waits for a session's work to end, or for one of `states`, and returns the output or the answer of its latest

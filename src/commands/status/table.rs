@@ -1,7 +1,7 @@
 //! The status as a person reads it.
 
 use jiff::Timestamp;
-use unpark_policy::{Priority, State};
+use unpark_policy::{Priority, State, counted};
 use unpark_protocol::SessionStatus;
 use unpark_watcher::when;
 
@@ -21,7 +21,7 @@ pub fn render(report: &Report, now: Timestamp) -> String {
             row.delivery.map_or("-".into(), |way| way.to_string()),
         ];
         cells.extend(has_priorities.then(|| row.priority.to_string()));
-        cells.push(outlook(row, now));
+        cells.push(Vec::from_iter([outlook(row, now), tasks(row)].into_iter().filter(|it| !it.is_empty())).join("; "));
         cells
     });
     let mut header = vec!["NAME", "AGENT", "STATE", "WINDOW", "FOLDER", "DELIVERY"];
@@ -50,6 +50,15 @@ fn window(row: &SessionStatus) -> &'static str {
     }
 }
 
+fn tasks(row: &SessionStatus) -> String {
+    match (row.task, row.tasks_waiting) {
+        (None, 0) => String::new(),
+        (None, waiting) => format!("{} waiting", counted(waiting, "task")),
+        (Some(id), 0) => format!("at task {id}"),
+        (Some(id), waiting) => format!("at task {id}, and {waiting} waiting"),
+    }
+}
+
 /// What happens next, and why.
 fn outlook(row: &SessionStatus, now: Timestamp) -> String {
     if row.hold.is_some() {
@@ -60,6 +69,7 @@ fn outlook(row: &SessionStatus, now: Timestamp) -> String {
             format!("resumes at {}, in {}", when::clock(at, now), when::length(at.duration_since(now)))
         }
         Some(_) => "due now".into(),
+        None if row.pid.is_none() && row.attempt.is_none() => "not running".into(),
         None => "on hold".into(),
     });
     let attempt =

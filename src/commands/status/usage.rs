@@ -1,7 +1,7 @@
 //! Accounts' windows, for the one line. A share is written `40/100`, since `%` begins an escape in tmux and in zsh.
 
 use jiff::Timestamp;
-use unpark_policy::{Name, Usage, WindowKind};
+use unpark_policy::{Name, Usage};
 use unpark_store::Account;
 use unpark_watcher::when;
 
@@ -24,7 +24,7 @@ fn label(account: &Account) -> Option<Name> {
 
 fn windows(usage: &Usage, now: Timestamp) -> String {
     let windows = usage.windows(now).into_iter().zip(usage.as_reported()).map(|(window, reported)| {
-        let (kind, used) = (kind(&window.kind), figures::whole_percent(window.used_percent));
+        let (kind, used) = (figures::short_name(&window.kind), figures::whole_percent(window.used_percent));
         match (reported.resets_at, window.full_at) {
             (Some(reset), _) if reset <= now => format!("{kind} reset"),
             (Some(reset), _) if used >= 100 => format!("{kind} full until {}", when::clock(reset, now)),
@@ -35,12 +35,4 @@ fn windows(usage: &Usage, now: Timestamp) -> String {
     let credits = usage.credits_in_use(now).then(|| "on credits".into());
     let age = figures::old_since(usage, now).map(|at| format!("as of {}", when::clock(at, now)));
     windows.chain(credits).chain(age).collect::<Vec<_>>().join(", ")
-}
-
-fn kind(kind: &WindowKind) -> String {
-    match kind {
-        WindowKind::FiveHour => "5h".into(),
-        WindowKind::SevenDay => "7d".into(),
-        other => other.to_string().parse::<Name>().map_or("other".into(), |name| name.to_string()),
-    }
 }

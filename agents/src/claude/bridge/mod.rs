@@ -7,8 +7,11 @@ use serde_json::json;
 use unpark_hook::Object;
 use unpark_installer::{ByHand, Error, Installed, Problem, file, read_only};
 
+use super::hooks::permission_group;
+
 /// The client puts it before the bridge's line, and in the record of each prompt from the bridge.
 pub const NAME: &str = "unpark";
+const HOOKS: &str = "hooks/hooks.json";
 const MANIFEST: (&str, &str) = (".claude-plugin/plugin.json", include_str!("plugin/.claude-plugin/plugin.json"));
 
 /// Each file of the plugin, for a bridge that runs `unpark`.
@@ -17,10 +20,20 @@ pub fn files(unpark: &Path) -> Vec<(&'static str, String)> {
         (MANIFEST.0, MANIFEST.1.into()),
         ("hooks/program.ts", format!("export const PROGRAM: string = {}\n", json!(unpark.to_string_lossy()))),
         ("hooks/bridge.ts", include_str!("plugin/hooks/bridge.ts").into()),
+        ("hooks/later.ts", include_str!("plugin/hooks/later.ts").into()),
         ("hooks/steps.ts", include_str!("plugin/hooks/steps.ts").into()),
         ("hooks/windows.ts", include_str!("plugin/hooks/windows.ts").into()),
-        ("hooks/hooks.json", include_str!("plugin/hooks/hooks.json").into()),
+        (HOOKS, include_str!("plugin/hooks/hooks.json").into()),
     ]
+}
+
+/// A launch has the permission hook in a plugin of its own, and its bridge takes the place of this one.
+fn installed_files(unpark: &Path) -> Vec<(&'static str, String)> {
+    let hooks = json!({"modules": ["./bridge.ts"], "hooks": {"PermissionRequest": [permission_group(unpark)]}});
+    files(unpark)
+        .into_iter()
+        .map(|(name, text)| (name, if name == HOOKS { format!("{hooks}\n") } else { text }))
+        .collect()
 }
 
 /// The client loads a plugin that it finds here, unless a launch brings one of the same name. It holds no skill.
@@ -36,7 +49,9 @@ pub fn is_installed(config_dir: &Path) -> bool {
 
 /// Whether the installed bridge is the one that this build would install for `unpark`.
 pub fn is_current(config_dir: &Path, unpark: &Path) -> bool {
-    files(unpark).iter().all(|(file, text)| fs::read_to_string(dir(config_dir).join(file)).is_ok_and(|it| it == *text))
+    installed_files(unpark)
+        .iter()
+        .all(|(file, text)| fs::read_to_string(dir(config_dir).join(file)).is_ok_and(|it| it == *text))
 }
 
 pub fn install(config_dir: &Path, unpark: &Path) -> Result<Installed, Error> {
@@ -44,7 +59,7 @@ pub fn install(config_dir: &Path, unpark: &Path) -> Result<Installed, Error> {
     if !was_installed && fs::read_dir(&dir).is_ok_and(|mut files| files.next().is_some()) {
         return Err(Error::new(dir, Problem::NotOurs));
     }
-    let files: Vec<_> = files(unpark).into_iter().map(|(name, text)| (dir.join(name), text)).collect();
+    let files: Vec<_> = installed_files(unpark).into_iter().map(|(name, text)| (dir.join(name), text)).collect();
     let changes = files.iter().map(|(path, text)| file::Change::plan(path, |_| Ok(Some(text.clone()))));
     // It is too long to be added by hand, and the wake does without it.
     let changes = changes.collect::<Result<Vec<_>, _>>().map_err(|error| Error { by_hand: None, ..error })?;

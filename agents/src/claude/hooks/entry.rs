@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 use unpark_hook::HOOK_PROGRAM;
 use unpark_installer::Lines;
 
+use crate::claude::permission::PERMISSION;
+
 /// Claude Code kills a hook at its timeout. This is 23 days, near the most that a JavaScript timer holds.
-const WAKE_TIMEOUT_SECONDS: u32 = 2_000_000;
+const TIMEOUT_SECONDS: u32 = 2_000_000;
 
 /// The absolute paths of the programs to register.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,15 +117,23 @@ fn wanted(programs: &Programs) -> impl Iterator<Item = (Role, &Path)> {
 /// The shell form works in every client. With `exec`, the program is the client's own child, and a path that has
 /// vanished gives 127, never the 2 that would wake the model.
 fn entry(role: Role, program: &Path, made: Option<Made>) -> Value {
-    let program = program.to_string_lossy().replace('\'', r"'\''");
-    let note = made.map_or("", Made::note);
+    let (run, note) = (exec(program), made.map_or("", Made::note));
     match role {
-        Role::Hook => json!({ "type": "command", "command": format!("exec '{program}'{note}") }),
+        Role::Hook => json!({ "type": "command", "command": format!("{run}{note}") }),
         Role::Wake => json!({
             "type": "command",
-            "command": format!("exec '{program}' wake{note}"),
+            "command": format!("{run} wake{note}"),
             "asyncRewake": true,
-            "timeout": WAKE_TIMEOUT_SECONDS,
+            "timeout": TIMEOUT_SECONDS,
         }),
     }
+}
+
+/// The item of a plugin's `PermissionRequest` list.
+pub fn permission_group(unpark: &Path) -> Value {
+    json!({"hooks": [{"type": "command", "command": format!("{} {PERMISSION}", exec(unpark)), "timeout": TIMEOUT_SECONDS}]})
+}
+
+fn exec(program: &Path) -> String {
+    format!("exec '{}'", program.to_string_lossy().replace('\'', r"'\''"))
 }

@@ -5,7 +5,7 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-pub use self::entry::Programs;
+pub use self::entry::{Programs, permission_group};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;

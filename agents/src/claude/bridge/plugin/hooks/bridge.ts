@@ -1,10 +1,11 @@
 // unpark's bridge: it tells its session what Claude Code is doing, and does as that session says.
 //
-// Only a step waits for unpark, and no text of the user's is reported. `unpark bridge` carries the lines to the session
+// Only a step waits for unpark, and no draft's text is reported. `unpark bridge` carries the lines to the session
 // and back.
 
 import type { EngineInterface, HttpResponse, On, Register, SessionRateLimit, SessionState } from 'claude-code'
 
+import { offerLater, serveLater } from './later.ts'
 import { PROGRAM } from './program.ts'
 import { holdSteps, obey, reportAborted, setStanding, type StepOrder, type StepReport } from './steps.ts'
 import { windowsOf, type Window } from './windows.ts'
@@ -184,6 +185,7 @@ function watchRetries(on: On): void {
 
 export const register: Register = on => {
   holdSteps(on, report, () => showUnheld?.())
+  serveLater(on)
   on('session.start', async ($, e, next) => {
     showUnheld = () => show($, UNHELD)
     link = () => {
@@ -192,6 +194,7 @@ export const register: Register = on => {
     }
     if (await $.env.get('CLAUDE_CODE_RETRY_WATCHDOG')) watchRetries(on)
     link()
+    await offerLater($).catch(ignore)
     return next(e)
   })
   on('turn.start', ($, e, next) => {

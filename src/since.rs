@@ -4,8 +4,13 @@ use jiff::Timestamp;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use unpark_policy::{Period, after};
+use unpark_watcher::zone;
 
-pub fn parse(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
+pub fn argument(text: &str) -> Result<Timestamp, String> {
+    parse(text, Timestamp::now(), &zone::local())
+}
+
+fn parse(text: &str, now: Timestamp, zone: &TimeZone) -> Result<Timestamp, String> {
     let text = text.trim().to_lowercase();
     let local_now = zone.to_datetime(now);
     let (today, yesterday) = (local_now.date(), local_now.date().yesterday().unwrap_or(local_now.date()));
@@ -28,8 +33,7 @@ mod tests {
 
     #[test]
     fn a_time_without_a_zone_is_local_and_in_the_past() {
-        let (now, zone) =
-            ("2026-03-10T08:00:00+09:00".parse().unwrap(), unpark_watcher::zone::named("Asia/Tokyo").unwrap());
+        let (now, zone) = ("2026-03-10T08:00:00+09:00".parse().unwrap(), zone::named("Asia/Tokyo").unwrap());
         for (text, expected) in [
             ("12h", "2026-03-09T20:00+09:00"),
             ("2 days ago", "2026-03-08T08:00+09:00"),

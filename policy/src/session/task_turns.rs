@@ -1,0 +1,194 @@
+//! Follows a task's turn through whatever stops it, and has it checked.
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{Closing, Session};
+use crate::effect::{Effect, Timer};
+use crate::event::{Author, Event};
+use crate::history::HistoryEvent;
+use crate::input::{Method, StoredTask};
+use crate::journal::Note;
+use crate::notice::Notice;
+use crate::parking::park::Phase;
+use crate::reason::Reason;
+use crate::tasks::check::{CheckEnd, CheckResult, MAX_ALIKE};
+use crate::tasks::end::TaskState;
+use crate::tasks::queue::{Stage, TurnEnd};
+use crate::tasks::task::{Task, TaskId};
+use crate::text::Text;
+use crate::time::after;
+use crate::view::RECORDED;
+use crate::words::OutsideText;
+
+/// A task that takes the machine down with it must not do so all night.
+const MAX_DEATHS: u32 = 3;
+
+impl Session {
+    pub(super) fn task_read(&mut self, id: TaskId, task: StoredTask, now: Timestamp) {
+        match task {
+            StoredTask::Open(task) => self.tasks.first = Some(task),
+            StoredTask::Ended => _ = self.forget_task(id),
+            StoredTask::Unreadable => self.fail_task(Reason::TaskUnreadable, None, now),
+        }
+    }
+
+    /// Called before the view and the park have heard of the event.
+    pub(super) fn note_for_task(&mut self, event: &Event, now: Timestamp) {
+        let is_stopped = |at| self.saved.park().is_some_and(|park| park.stop.at < at);
+        let stage = match (self.saved.queue.first.stage, event) {
+            (Stage::Sent { at: sent }, &Event::Prompted { at, by })
+                if (by.gives_work() || by == Author::Unpark) && (at >= sent || sent > now) =>
+            {
+                (self.tasks.next_round, self.tasks.obstacle, self.tasks.refusals) = (None, None, 0);
+                self.tasks.is_urgent = false;
+                Stage::Working { sent: at, ended: None }
+            }
+            (Stage::Working { sent, ended: None }, &Event::Prompted { at, by }) if by.gives_work() && at > sent => {
+                let ended = if is_stopped(at) { Some(TurnEnd::TakenOver) } else { self.turn_end() };
+                Stage::Working { sent, ended }
+            }
+            (Stage::Working { sent, ended: None }, Event::NewConversation) => {
+                let ended = self.turn_end().filter(|_| self.saved.park().is_none());
+                Stage::Working { sent, ended: ended.or(Some(TurnEnd::Unanswered)) }
+            }
+            (stage, _) => stage,
+        };
+        self.saved.queue.first.stage = stage;
+    }
+
+    fn turn_end(&self) -> Option<TurnEnd> {
+        self.view.has_answered.then_some(TurnEnd::Answered).or(self.view.interrupted.then_some(TurnEnd::Interrupted))
+    }
+
+    pub(super) fn follow_task(&mut self, now: Timestamp) {
+        let Some(has_check) = self.tasks.first.as_ref().map(|task| task.until.is_some()) else { return };
+        let stage = self.saved.queue.first.stage;
+        match stage {
+            Stage::Sent { at } if !self.is_sending_task() && self.is_between_turns(now) => self.follow_prompt(at, now),
+            Stage::Working { sent, ended } if self.is_between_turns(now) && !self.may_hold_text(sent, now) => {
+                match ended.or(self.turn_end()) {
+                    None if self.out.wait_for(Timer::Task, self.view.changed, RECORDED, now) => {}
+                    Some(TurnEnd::Interrupted) => self.fail_task(Reason::TaskInterrupted, None, now),
+                    _ if has_check => self.saved.queue.first.stage = Stage::Checking,
+                    Some(TurnEnd::Answered) => self.end_first_task(TaskState::Done, None, None, now),
+                    Some(TurnEnd::TakenOver) => self.fail_task(Reason::TaskTakenOver, None, now),
+                    Some(TurnEnd::Unanswered) | None => self.fail_task(Reason::TaskUnanswered, None, now),
+                }
+            }
+            _ => {}
+        }
+        self.start_check();
+    }
+
+    /// For a prompt that the transcript does not show.
+    fn follow_prompt(&mut self, sent: Timestamp, now: Timestamp) {
+        let since = self.process.as_ref().map_or(now, |process| process.since.max(self.view.changed));
+        if self.calls.last_turn.lost {
+            self.fail_task(Reason::TaskLost, None, now);
+        } else if !self.out.wait_for(Timer::Task, since.max(sent.min(now)), self.own_queue_takes() + RECORDED, now) {
+            // It died with the process that it was sent to.
+            self.out.log(Note::TaskUnsent);
+            self.saved.queue.first.unsend();
+        }
+    }
+
+    /// How long the agent may take to start on a text that a command has left for it.
+    fn own_queue_takes(&self) -> SignedDuration {
+        match self.agent().map(|agent| agent.method) {
+            Some(Method::Command { warm_up, .. }) => warm_up,
+            _ => SignedDuration::ZERO,
+        }
+    }
+
+    /// The turn that has ended may have been the user's, with the task's prompt still behind it.
+    fn may_hold_text(&mut self, sent: Timestamp, now: Timestamp) -> bool {
+        let wait = self.own_queue_takes();
+        self.view.typed > after(sent, -wait) && self.out.wait_for(Timer::Task, self.view.changed, wait, now)
+    }
+
+    fn start_check(&mut self) {
+        let is_due = self.saved.queue.first.stage == Stage::Checking
+            && self.tasks.checking.is_none()
+            && self.tasks.next_round.is_none()
+            && self.process.as_ref().is_some_and(|process| process.closing.is_none());
+        let Some(check) = self.tasks.first.as_ref().filter(|_| is_due).and_then(|task| task.until.clone()) else {
+            return;
+        };
+        self.tasks.checks += 1;
+        let (run, since) = (*self.tasks.checking.insert(self.tasks.checks), self.saved.queue.first.began);
+        self.out.push(Effect::Check { run, check, since: since.unwrap_or_default() });
+    }
+
+    pub(super) fn stop_check(&mut self) {
+        self.out.effects.extend(self.tasks.checking.take().map(|_| Effect::StopCheck));
+    }
+
+    pub(super) fn checked(&mut self, run: u32, result: CheckResult, now: Timestamp) {
+        let is_wanted = self.tasks.checking.take_if(|&mut wanted| wanted == run).is_some();
+        let (Some(id), Some(task @ Task { until: Some(check), .. })) =
+            (self.saved.queue.running().filter(|_| is_wanted), &self.tasks.first)
+        else {
+            return;
+        };
+        let (progress, end) = (&mut self.saved.queue.first, result.end);
+        self.out.log(Note::Checked(id, progress.rounds, end));
+        let failure = match end {
+            CheckEnd::Exited(0) => return self.end_first_task(TaskState::Done, None, None, now),
+            CheckEnd::CannotRun(_) => Reason::Check(end),
+            _ if progress.likeness.add(progress.rounds, &result) >= MAX_ALIKE => Reason::InCircles(end),
+            _ if progress.rounds >= check.rounds => Reason::OutOfRounds(end, check.rounds),
+            _ => match Text::new(&result.prompt(task, check, progress.rounds)) {
+                Ok(prompt) => return self.tasks.next_round = Some(prompt),
+                Err(_) => Reason::TaskUnreadable,
+            },
+        };
+        self.fail_task(failure, Some(result.output), now);
+    }
+
+    pub(super) fn fail_task(&mut self, why: Reason, output: Option<OutsideText>, now: Timestamp) {
+        self.end_first_task(TaskState::Failed, Some(why), output, now);
+    }
+
+    fn end_first_task(&mut self, state: TaskState, why: Option<Reason>, output: Option<OutsideText>, now: Timestamp) {
+        if let Some(&id) = self.saved.queue.ids.front() {
+            self.end_task(id, state, why, output, now);
+        }
+    }
+
+    /// The transcript's last turn is final, since its process is gone. True if the task's own turn had not ended.
+    fn settle_task_turn(&mut self) -> bool {
+        let is_answered = self.view.has_answered && self.saved.park().is_none();
+        let Stage::Working { ended: ended @ None, .. } = &mut self.saved.queue.first.stage else { return false };
+        *ended = is_answered.then_some(TurnEnd::Answered);
+        !is_answered
+    }
+
+    /// With tasks to do, a turn that has died is parked and resumed like one that has stopped. No task is sent again.
+    pub(super) fn tasks_lose_process(&mut self, now: Timestamp) {
+        let was_cut = self.settle_task_turn() || self.died_mid_turn();
+        let is_unaccounted = matches!(self.phase(), None | Some(Phase::Arrived)) && !self.saved.queue.is_halted();
+        if !was_cut || !is_unaccounted || self.saved.queue.is_empty() || !self.is_watching() {
+            return;
+        }
+        self.out.push(Effect::History(HistoryEvent::Died));
+        self.saved.queue.deaths += 1;
+        if self.saved.queue.deaths > MAX_DEATHS {
+            self.halt_tasks(Reason::DiesInTurns(self.saved.queue.deaths));
+            self.notices.push(Notice::NeedsHuman(self.saved.without_process().1));
+        } else {
+            self.tell_park(Event::TurnDied, now);
+        }
+    }
+
+    /// Whatever the user has not dropped stays, for when the session is opened again.
+    pub(super) fn tasks_are_quit(&mut self, closing: Option<Closing>, now: Timestamp) {
+        if closing == Some(Closing::Stop) {
+            return self.drop_tasks(&Reason::SessionStopped, now);
+        }
+        if self.settle_task_turn() {
+            self.fail_task(Reason::TaskQuit, None, now);
+        }
+        let left = self.saved.queue.ids.len();
+        self.notices.extend((left > 0).then(|| Notice::TasksWait(Reason::TasksLeft(left, self.name()))));
+    }
+}

@@ -1,0 +1,119 @@
+//! What the history holds of each session and each account, from some time on.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+use unpark_policy::{Doing, HistoryEvent, Name, TaskEnd, WindowKind, WindowRise, counted};
+use unpark_store::{About, Account, HistoryDay, HistoryEntry, Record, Store};
+
+#[derive(Default)]
+pub struct Past {
+    pub sessions: BTreeMap<Name, SessionPast>,
+    pub windows: BTreeMap<(Account, WindowKind), Vec<(Timestamp, WindowRise)>>,
+    pub problems: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct SessionPast {
+    /// The latest.
+    pub about: Option<About>,
+    pub stretches: Vec<(Doing, Range<Timestamp>)>,
+    /// When it was at work, by the folder that it was in.
+    pub turns: BTreeMap<PathBuf, Vec<Range<Timestamp>>>,
+    pub stops: usize,
+    pub deaths: usize,
+    pub used: BTreeMap<WindowKind, u32>,
+    pub declines: Vec<(Timestamp, String)>,
+    pub billed: Vec<(Timestamp, WindowKind)>,
+    pub tasks: Vec<TaskEnd>,
+}
+
+impl Past {
+    pub fn read(store: &Store, since: Timestamp) -> Self {
+        let (mut past, files) = (Self::default(), store.history_files(since));
+        let mut skipped = 0;
+        // A few at a time, so that a year is never in memory at once.
+        for files in files.chunks(16) {
+            for (path, day) in files.par_iter().map(|path| (path, HistoryDay::read(path))).collect::<Vec<_>>() {
+                match day {
+                    Ok(day) => {
+                        skipped += day.skipped;
+                        day.entries.into_iter().for_each(|entry| past.add(entry, since));
+                    }
+                    Err(error) => past.problems.push(format!("cannot read {}: {error}", path.display())),
+                }
+            }
+        }
+        let lines = counted(skipped, "unreadable line");
+        past.problems.extend((skipped > 0).then(|| format!("skipped {lines} of the history, so figures may be low")));
+        past
+    }
+
+    fn add(&mut self, HistoryEntry { at, session, about, event }: HistoryEntry, since: Timestamp) {
+        let past = self.sessions.entry(session).or_default();
+        past.about = about.map(|about| *about).or(past.about.take());
+        match event {
+            _ if at < since => {}
+            HistoryEvent::Spent { doing, from, to } => past.spend(doing, from.max(since)..to),
+            HistoryEvent::Stopped { .. } => past.stops += 1,
+            HistoryEvent::Died => past.deaths += 1,
+            HistoryEvent::Declined { tool } => past.declines.push((at, tool)),
+            HistoryEvent::Billed(window) => past.billed.push((at, window)),
+            HistoryEvent::Task(end) => past.tasks.push(end),
+            HistoryEvent::Used(windows) => {
+                for window in windows {
+                    *past.used.entry(window.kind.clone()).or_default() += u32::from(window.rise);
+                    if let Some(account) = past.about.as_ref().and_then(About::account) {
+                        self.windows.entry((account, window.kind.clone())).or_default().push((at, window));
+                    }
+                }
+            }
+        }
+    }
+
+    /// What a session is doing now is in its record, until that is over.
+    pub fn add_present(&mut self, record: &Record, since: Timestamp, now: Timestamp) {
+        let past = self.sessions.entry(record.name().clone()).or_default();
+        past.about = Some(About::of(record));
+        let Some(stretch) = record.session.stretch else { return };
+        let from = stretch.since.max(since);
+        let last_record = || record.transcript()?.metadata().ok()?.modified().ok()?.try_into().ok();
+        if record.live || stretch.doing != Doing::Working {
+            return past.spend(stretch.doing, from..now);
+        }
+        let died = last_record().unwrap_or(from).max(from).min(now);
+        past.spend(Doing::Working, from..died);
+        if record.session.awaits_revival() {
+            past.spend(Doing::Down, died..now);
+        }
+    }
+}
+
+impl SessionPast {
+    fn spend(&mut self, doing: Doing, span: Range<Timestamp>) {
+        if span.is_empty() {
+            return;
+        }
+        if let Some(about) = self.about.as_ref().filter(|_| doing == Doing::Working) {
+            match self.turns.get_mut(&about.cwd) {
+                Some(turns) => turns.push(span.clone()),
+                None => _ = self.turns.insert(about.cwd.clone(), vec![span.clone()]),
+            }
+        }
+        match self.stretches.last_mut() {
+            // A crash between the history and the record may have left the same time in both.
+            Some((last, before)) if *last == doing && (before.start..=before.end).contains(&span.start) => {
+                before.end = before.end.max(span.end);
+            }
+            _ => self.stretches.push((doing, span)),
+        }
+    }
+
+    pub fn seconds(&self, wanted: &[Doing]) -> i64 {
+        let spans = self.stretches.iter().filter(|(doing, _)| wanted.contains(doing));
+        spans.map(|(_, span)| span.end.duration_since(span.start).as_secs_f64()).sum::<f64>().round() as i64
+    }
+}
