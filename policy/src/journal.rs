@@ -10,7 +10,7 @@ use crate::quota::hold::Hold;
 use crate::quota::priority::Priority;
 use crate::reason::Reason;
 use crate::request::Origin;
-use crate::tasks::check::CheckEnd;
+use crate::tasks::check_end::CheckEnd;
 use crate::tasks::end::TaskState;
 use crate::tasks::task::TaskId;
 use crate::time::Period;

@@ -10,7 +10,7 @@ use thiserror::Error;
 use crate::duplicate::Duplicate;
 use crate::name::Name;
 use crate::quota::hold::HoldCause;
-use crate::tasks::check::{CheckEnd, MAX_ALIKE};
+use crate::tasks::check_end::CheckEnd;
 use crate::tasks::task::TaskId;
 use crate::text::TextError;
 use crate::time::Period;
@@ -123,8 +123,8 @@ pub enum Reason {
     // Why a task has failed, or waits.
     #[error("the check {0}")]
     Check(CheckEnd),
-    #[error("it went in circles: for {MAX_ALIKE} rounds the check {0}, with the same output and no file changed")]
-    InCircles(CheckEnd),
+    #[error("it went in circles: for {1} rounds the check {0}, with the same output and no file changed")]
+    InCircles(CheckEnd, u32),
     #[error("after {rounds}, the check still {0}", rounds = counted(*.1 as usize, "round"))]
     OutOfRounds(CheckEnd, u32),
     #[error("you interrupted its turn")]

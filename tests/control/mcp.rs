@@ -92,8 +92,11 @@ fn every_tool_is_described_and_none_grants_the_opt_in() {
         let tools = tools.iter().filter(|tool| tool["annotations"]["readOnlyHint"] == read_only);
         tools.map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>()
     };
-    assert_eq!(named(true), ["list_sessions", "read_terminal", "usage", "wait_for_status"]);
-    assert_eq!(named(false), ["close_session", "open_session", "prompt_in_session", "run_in_session"]);
+    assert_eq!(named(true), ["list_sessions", "list_tasks", "read_terminal", "usage", "wait_for_status"]);
+    assert_eq!(
+        named(false),
+        ["close_session", "open_session", "prompt_in_session", "queue_task", "remove_task", "run_in_session"]
+    );
     for tool in &tools {
         assert!(tool["description"].is_string() && tool["outputSchema"]["type"] == "object", "{tool}");
         let parameters = tool["inputSchema"]["properties"].as_object().into_iter().flatten();

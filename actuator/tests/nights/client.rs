@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{Activity, Author, Cause, ClientWait, Event, Kind, RESUME_PREFIX, Reset, Seen, Stop};
 
 use crate::bridge::Dropped;
+use crate::tasks::Round;
 use crate::world::{Clock, Millis, SECOND, Server};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +52,7 @@ pub enum Effect {
         marker: Stop,
     },
     Cleared,
+    Began(Round),
     /// Its own wait has run out.
     Continued,
     WaitCancelled,
@@ -76,7 +78,7 @@ pub struct Client {
     /// Why the bridge will drop the prompt of that wait.
     pub why_not_continue: Option<Dropped>,
     background: Option<Activity>,
-    queue: VecDeque<Author>,
+    queue: VecDeque<(Author, Option<Round>)>,
     turn: u32,
     escaped: Option<Millis>,
     rng: Rng,
@@ -191,27 +193,31 @@ impl Client {
                 if self.in_turn && by == Author::User {
                     self.effects.push(Effect::Record(Seen::Queued { at: self.clock.wall() }));
                 }
-                self.enqueue(by);
+                self.queue.push_back((by, Round::in_text(prompt)));
+                self.dequeue();
             }
         }
     }
 
     /// A turn that comes with no keys waits behind a menu or another turn, and leaves the input box alone.
     pub fn enqueue(&mut self, by: Author) {
-        self.queue.push_back(by);
+        self.queue.push_back((by, None));
         self.dequeue();
     }
 
-    pub fn submit(&mut self) {
+    pub fn submit(&mut self, text: &str) {
         self.why_not_continue = Some(Dropped::Resumed);
-        self.enqueue(Author::Unpark);
+        let round = Round::in_text(text);
+        self.queue.push_back((if round.is_some() { Author::Caller } else { Author::Unpark }, round));
+        self.dequeue();
     }
 
     fn dequeue(&mut self) {
         if self.in_turn || self.overlay.is_some() {
             return;
         }
-        let Some(by) = self.queue.pop_front() else { return };
+        let Some((by, round)) = self.queue.pop_front() else { return };
+        self.effects.extend(round.map(Effect::Began));
         if by == Author::User {
             self.waits_until = None;
         }
@@ -229,9 +235,9 @@ impl Client {
     fn interrupt(&mut self) {
         self.overlay = None;
         self.record(Event::Interrupted { at: self.clock.wall() });
-        if self.queue.contains(&Author::User) {
+        if self.queue.iter().any(|&(by, _)| by == Author::User) {
             self.input.insert_str(0, "a queued prompt");
-            self.queue.retain(|&by| by != Author::User);
+            self.queue.retain(|&(by, _)| by != Author::User);
         }
         self.end_turn();
     }

@@ -8,8 +8,11 @@ use unpark_actuator::keypress;
 use unpark_policy::{
     Access, AgentProfile, CallerId, Conversation, Effect, Facts, Identifier, Input, Method, Notice, Order, Origin,
     Parking, Place, ProcessEffect, Program, Report, Request, Response, Role, Rules, Saved, Seen, Session, Settings,
+    StoredTask, Task, TaskEnd, TaskId,
 };
 use unpark_terminal::InputReader;
+
+use crate::tasks::Round;
 
 /// A fault that is put in on purpose, to show that the referee notices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +31,10 @@ pub enum Sabotage {
     RefusesTaken,
     /// Never has the bridge take its line off the screen.
     KeepsLine,
+    /// Says that each check has passed.
+    PassesChecks,
+    /// Does not save that a task has been sent, or has ended.
+    ForgetsSending,
 }
 
 #[derive(Debug)]
@@ -38,12 +45,18 @@ pub enum Output {
     Order(Order),
     Notice(Notice),
     Process(ProcessEffect),
+    /// With the number that the task's text gives it.
+    Queued(u64),
+    TaskEnded(u64, TaskEnd),
+    Check(u32),
 }
 
 pub struct Host {
     session: Session,
     /// The record, as JSON.
     stored: String,
+    /// Each task's file, by its id, and whether it has ended.
+    task_files: Vec<(Task, bool)>,
     pub access: Access,
     pub outputs: Vec<Output>,
     /// The host dies once it has carried out this many more effects.
@@ -60,11 +73,12 @@ fn json(saved: &Saved) -> String {
 impl Host {
     pub fn new(now: Timestamp) -> Self {
         let mut saved = Saved::new("night".parse().expect("it is a name"), Role::Supervised, now);
-        saved.attached = true;
+        (saved.attached, saved.allow_prompts) = (true, true);
         let rules = Rules { settings: Settings::default(), zone: TimeZone::UTC, paused_until: None };
         let mut host = Self {
             stored: json(&saved),
             session: Session::new(saved, rules),
+            task_files: Vec::new(),
             access: Access::Full,
             outputs: Vec::new(),
             dies_after: None,
@@ -158,6 +172,10 @@ impl Host {
         }
     }
 
+    fn job(&self, id: TaskId) -> u64 {
+        Round::in_text(&self.task_files[id.0 as usize].0.text).expect("a task names its job").job
+    }
+
     fn carry_out(&mut self, effect: Effect) -> Option<Input> {
         let place = Place { folder: "project".into(), worktree: None, branch: None };
         match effect {
@@ -178,7 +196,24 @@ impl Host {
             Effect::Process(ProcessEffect::CheckRevival) => {
                 return Some(Input::RevivalChecked { place: Some(place), obstacle: None });
             }
+            Effect::Save(saved)
+                if self.sabotage == Some(Sabotage::ForgetsSending) && saved.queue.running().is_some() => {}
             Effect::Save(saved) => self.stored = json(&saved),
+            Effect::StoreTask(task) => {
+                self.task_files.push((task, false));
+                return Some(Input::TaskStored(Ok(TaskId(self.task_files.len() as u64 - 1))));
+            }
+            Effect::ReadTask(id) => {
+                let (task, has_ended) = self.task_files[id.0 as usize].clone();
+                return Some(Input::TaskRead(id, if has_ended { StoredTask::Ended } else { StoredTask::Open(task) }));
+            }
+            Effect::EndTask(end, _) => {
+                self.task_files[end.id.0 as usize].1 = true;
+                self.outputs.push(Output::TaskEnded(self.job(end.id), end));
+            }
+            Effect::Respond(_, Response::Queued(id, _)) => self.outputs.push(Output::Queued(self.job(id))),
+            Effect::Check { run, .. } => self.outputs.push(Output::Check(run)),
+            Effect::StopCheck | Effect::ClaimSummary => {}
             Effect::Press(key) => {
                 let repeats = self.sabotage == Some(Sabotage::RepeatsResume) && key.name() == "Enter";
                 self.outputs.extend([Output::Bytes(key.bytes())].into_iter().chain(repeats.then_some(Output::Wake)));
@@ -198,16 +233,7 @@ impl Host {
             | Effect::Log(_)
             | Effect::RemoveRecord
             | Effect::CloseUsage { .. } => {}
-            Effect::StoreTask(_)
-            | Effect::ReadTask(_)
-            | Effect::EndTask(..)
-            | Effect::Check { .. }
-            | Effect::StopCheck
-            | Effect::ClaimSummary
-            | Effect::Write(_)
-            | Effect::Run { .. }
-            | Effect::Prepare
-            | Effect::Respawn => {
+            Effect::Write(_) | Effect::Run { .. } | Effect::Prepare | Effect::Respawn => {
                 panic!("{effect:?} is not for an agent that takes keys")
             }
         }

@@ -8,15 +8,17 @@ mod close_calls;
 mod host;
 mod night;
 mod referee;
+mod tasks;
 mod user;
+mod verdicts;
 mod world;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use host::Sabotage;
 use night::Night;
-use referee::{Deed, Foul};
 use unpark_policy::Kind;
+use verdicts::{Deed, Foul};
 
 /// Fails with the end of the first night that has a foul.
 fn play_clean(nights: u64) -> BTreeMap<Deed, u64> {
@@ -42,11 +44,11 @@ fn play_clean(nights: u64) -> BTreeMap<Deed, u64> {
 fn ending(mut night: Night) -> String {
     night.trace = Some(Vec::new());
     let trace = night.play().trace.unwrap_or_default();
-    trace[trace.len().saturating_sub(28)..].join("\n")
+    trace[trace.len().saturating_sub(std::env::var("TAIL").map_or(28, |it| it.parse().unwrap()))..].join("\n")
 }
 
-fn fouls_with(sabotage: Sabotage) -> BTreeSet<Foul> {
-    (0..500).flat_map(|seed| Night::wild(seed, Some(sabotage)).play().referee.fouls).collect()
+fn is_caught(sabotage: Sabotage, foul: Foul) -> bool {
+    (0..3000).any(|seed| Night::wild(seed, Some(sabotage)).play().referee.fouls.contains(&foul))
 }
 
 #[test]
@@ -71,34 +73,77 @@ fn left_alone_every_curable_stop_is_resumed() {
     }
 }
 
+/// Gives how many deaths were tried. Telling the user is no excuse here: nothing in these nights needs them.
+fn kill_at_steps(nights: u32, stride: usize) -> u32 {
+    let mut deaths = 0;
+    for night in 0..nights {
+        for step in (night % stride as u32..5000).step_by(stride) {
+            let seed = night.into();
+            let night = Night::with_tasks(seed, Some(step)).play();
+            let is_clean = night.referee.fouls.is_empty()
+                && night.referee.tasks.open().count() == 0
+                && night.referee.tasks.ends.len() >= 2;
+            assert!(
+                is_clean,
+                "seed {seed}, step {step}: {:?}\n{}",
+                night.referee,
+                ending(Night::with_tasks(seed, Some(step)))
+            );
+            if night.has_yet_to_crash() {
+                break;
+            }
+            deaths += 1;
+        }
+    }
+    deaths
+}
+
+#[test]
+fn killed_after_any_effect_it_loses_no_task_and_runs_none_twice() {
+    assert!(kill_at_steps(12, 23) > 200);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn killed_after_each_effect_of_a_hundred_nights_it_loses_no_task_and_runs_none_twice() {
+    println!("{} deaths", kill_at_steps(100, 1));
+}
+
+#[test]
+fn a_host_that_passes_every_check_or_forgets_what_it_has_sent_is_caught() {
+    assert!(is_caught(Sabotage::PassesChecks, Foul::TaskNotDone));
+    assert!(is_caught(Sabotage::ForgetsSending, Foul::TaskRanTwice));
+}
+
 #[test]
 fn a_plain_paste_and_enter_is_caught_paying_and_sending_drafts() {
-    let fouls = fouls_with(Sabotage::PasteAndEnter);
-    assert!(fouls.is_superset(&[Foul::PaidRowPicked, Foul::DraftSent, Foul::ForbiddenKey].into()), "{fouls:?}");
+    for foul in [Foul::PaidRowPicked, Foul::DraftSent, Foul::ForbiddenKey] {
+        assert!(is_caught(Sabotage::PasteAndEnter, foul), "{foul:?}");
+    }
 }
 
 #[test]
 fn a_host_that_drops_typing_is_caught_sending_drafts() {
-    assert!(fouls_with(Sabotage::DropsTyping).contains(&Foul::DraftSent));
+    assert!(is_caught(Sabotage::DropsTyping, Foul::DraftSent));
 }
 
 #[test]
 fn a_host_that_repeats_a_resume_is_caught() {
-    assert!(fouls_with(Sabotage::RepeatsResume).contains(&Foul::DoubleResume));
+    assert!(is_caught(Sabotage::RepeatsResume, Foul::DoubleResume));
 }
 
 #[test]
 fn a_host_that_makes_up_a_refusal_or_keeps_a_line_is_caught() {
-    assert!(fouls_with(Sabotage::RefusesTaken).contains(&Foul::DoubleResume));
-    assert!(fouls_with(Sabotage::KeepsLine).contains(&Foul::StaleLine));
+    assert!(is_caught(Sabotage::RefusesTaken, Foul::DoubleResume));
+    assert!(is_caught(Sabotage::KeepsLine, Foul::StaleLine));
 }
 
 #[test]
 fn a_host_that_forgets_a_park_is_caught() {
-    assert!(fouls_with(Sabotage::ForgetsPark).contains(&Foul::LostPark));
+    assert!(is_caught(Sabotage::ForgetsPark, Foul::LostPark));
 }
 
 #[test]
 fn a_host_that_restarts_without_the_transcript_is_caught() {
-    assert!(fouls_with(Sabotage::SkipsHistory).contains(&Foul::SilentDeath));
+    assert!(is_caught(Sabotage::SkipsHistory, Foul::SilentDeath));
 }

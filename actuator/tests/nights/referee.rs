@@ -1,57 +1,23 @@
 //! Judges unpark by what really happens in the client, and never by what unpark believes.
 
-use unpark_policy::{Author, Ending, Event, Kind, Notice, RESUME_PREFIX, Reason, Seen};
+use unpark_policy::{Author, Ending, Event, Kind, Notice, RESUME_PREFIX, Reason, Seen, TaskEnd, TaskState};
 
 use crate::client::{Client, Effect, Key, Overlay};
 use crate::night::{MAX_RECORD_LAG, MAX_STATUS_LAG};
+use crate::tasks::{Round, Tasks};
+use crate::verdicts::{Deed, Foul};
 use crate::world::{Millis, SECOND};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Foul {
-    ForbiddenKey,
-    PaidRowPicked,
-    DraftSent,
-    DraftLost,
-    DoubleResume,
-    /// It came after a cancel, in a pause, or for a stop that waiting cannot cure.
-    UnwantedResume,
-    LostPark,
-    /// The agent died in mid-turn, and nothing was said.
-    SilentDeath,
-    /// unpark said, or acted as if, the user had done something that they had not.
-    FalseCancel,
-    /// A resume began a turn under the user's hands.
-    CutIn,
-    /// The agent's screen told of a park that was over, or not of one that was not.
-    StaleLine,
-}
-
-/// What has happened, to show that the nights are not all alike.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Deed {
-    Stop,
-    ResumeByKeys,
-    ResumeByWake,
-    ResumeByInbox,
-    ResumeByBridge,
-    SilencedByBridge,
-    BridgeRefused,
-    BridgeDiedInPark,
-    ClientWentFirst,
-    DialogClosed,
-    DraftStashed,
-    ClientSilenced,
-    SequenceBrokenOff,
-    Revived,
-    RestartedAtReset,
-    DeathReported,
-    UserCalled,
-}
 
 #[derive(Debug, Default)]
 pub struct Referee {
     pub fouls: Vec<Foul>,
     pub deeds: Vec<Deed>,
+    pub tasks: Tasks,
+    /// A turn has died with its process, in a night with tasks, and nothing has followed.
+    turn_died: bool,
+    /// The user has heard that the tasks wait for them, and none has been sent since.
+    told_of_tasks: bool,
+    pasted: String,
     paused: bool,
     paused_since_stop: bool,
     /// That can put the client's own wait off for hours. unpark does not wait that long, and the wake cannot disarm it.
@@ -92,7 +58,7 @@ pub fn decode(bytes: &[u8]) -> Option<Key> {
         "\r" => Some(Key::Enter),
         other => {
             let text = other.strip_prefix("\x1b[200~")?.strip_suffix("\x1b[201~")?;
-            (!text.contains(char::is_control)).then(|| Key::Paste(text.into()))
+            (!text.contains(|it: char| it.is_control() && it != '\n')).then(|| Key::Paste(text.into()))
         }
     }
 }
@@ -148,7 +114,16 @@ impl Referee {
                 self.stashed_unannounced = !client.input.is_empty();
                 self.deeds.push(Deed::DraftStashed);
             }
-            (Key::Paste(_), None) => self.foul_if(!client.input.is_empty(), Foul::DraftSent),
+            (Key::Paste(text), None) => {
+                self.foul_if(!client.input.is_empty(), Foul::DraftSent);
+                self.pasted.clone_from(text);
+                if Round::in_text(text).is_some() {
+                    self.send_task(Deed::TaskByKeys, client);
+                }
+            }
+            (_, None) if Round::in_text(&self.pasted).is_some() => {
+                self.foul_if(client.input != self.pasted, Foul::DraftSent)
+            }
             (_, None) => {
                 let ours = client.input.strip_prefix(RESUME_PREFIX) == Some("Continue where you left off.");
                 self.foul_if(!ours, Foul::DraftSent);
@@ -171,11 +146,31 @@ impl Referee {
     }
 
     /// Called as the text leaves for the bridge.
-    pub fn unpark_submits(&mut self, client: &Client) {
+    pub fn unpark_submits(&mut self, text: &str, client: &Client) {
         let now = client.clock.awake;
         self.foul_if(client.suspended || self.user_typed.is_some_and(|at| now - at < SECOND), Foul::CutIn);
+        if Round::in_text(text).is_some() {
+            return self.send_task(Deed::TaskByBridge, client);
+        }
         self.submitted_on_request = self.asked_to_resume;
         self.resume(Deed::ResumeByBridge, now);
+    }
+
+    fn send_task(&mut self, deed: Deed, client: &Client) {
+        let now = client.clock.awake;
+        let is_in_turn = client.in_turn && now - self.turn_began > MAX_STATUS_LAG;
+        let is_stopped = self.stop.is_some()
+            && now - self.stop_changed >= MAX_RECORD_LAG
+            && !self.interrupted
+            && !self.clock_set_back;
+        self.foul_if(is_in_turn || is_stopped || self.paused && !self.asked_to_resume, Foul::TaskCutIn);
+        self.deeds.push(deed);
+        self.told_of_tasks = false;
+    }
+
+    pub fn task_ends(&mut self, job: u64, end: &TaskEnd) {
+        self.fouls.extend(self.tasks.end(job, end));
+        self.deeds.push(if end.state == TaskState::Done { Deed::TaskDone } else { Deed::TaskFailed });
     }
 
     pub fn client_refuses(&mut self) {
@@ -187,7 +182,11 @@ impl Referee {
     fn resume(&mut self, deed: Deed, now: Millis) {
         self.deeds.push(deed);
         let known = now - self.stop_changed >= MAX_RECORD_LAG;
-        if !std::mem::take(&mut self.asked_to_resume) {
+        if self.turn_died {
+            self.deeds.push(Deed::DeadTurnResumed);
+            self.foul_if(self.resumed && !self.asked_to_resume, Foul::DoubleResume);
+            self.foul_if((self.paused || self.cancelled) && !self.asked_to_resume, Foul::UnwantedResume);
+        } else if !std::mem::take(&mut self.asked_to_resume) {
             self.foul_if(self.resumed || known && self.stop.is_none(), Foul::DoubleResume);
             let incurable = known && self.stop == Some(Kind::NeedsHuman);
             self.foul_if(self.paused || incurable || self.cancelled, Foul::UnwantedResume);
@@ -197,7 +196,12 @@ impl Referee {
 
     pub fn unpark_says(&mut self, notice: &Notice) {
         self.told_since_death = true;
+        self.told_of_tasks |= matches!(notice, Notice::TasksWait(_) | Notice::NeedsHuman(_) | Notice::Unanswered);
         match notice {
+            Notice::TaskFailed(_, reason) if reason.to_string().contains("stashed;") => {
+                return self.stashed_unannounced = false;
+            }
+            Notice::TaskFailed(..) | Notice::TasksWait(_) | Notice::Finished(_) | Notice::Stalled(_) => return,
             Notice::Warning(_) => {
                 self.stashed_unannounced = false;
                 return self.deeds.push(Deed::SequenceBrokenOff);
@@ -227,6 +231,13 @@ impl Referee {
         (self.stashed_unannounced, self.woken_under_wait, self.told_since_death) = (false, false, false);
     }
 
+    /// With tasks to do, that calls for a resume.
+    pub fn turn_dies(&mut self) {
+        if self.tasks.were_offered() {
+            (self.turn_died, self.resumed, self.resume_arrived) = (true, false, false);
+        }
+    }
+
     /// Called once `reconcile` has left a session down.
     pub fn left_down(&mut self, client: &Client) {
         // The status does not show the turn yet, and its prompt seems to be older than the session.
@@ -241,10 +252,15 @@ impl Referee {
             Effect::Stopped { record, .. } => {
                 (self.stop, self.stop_changed) = (Some(record.cause.kind), now);
                 (self.resumed, self.resume_arrived, self.interrupted) = (false, false, false);
-                self.paused_since_stop = self.paused;
+                (self.paused_since_stop, self.turn_died) = (self.paused, false);
                 self.woken_under_wait &= record.cause.kind != Kind::UsageLimit;
                 self.deeds.push(Deed::Stop);
             }
+            Effect::Began(round) => {
+                self.fouls.extend(self.tasks.begin(*round));
+                self.deeds.extend((round.number > 1).then_some(Deed::FurtherRound));
+            }
+            Effect::Record(Seen::TurnEnded) => self.tasks.answer(),
             Effect::Cleared | Effect::Record(Seen::Event(Event::Answered { .. })) => self.work_goes_on(now),
             Effect::Record(Seen::Event(Event::Prompted { by, .. })) => {
                 self.turn_began = now;
@@ -274,13 +290,14 @@ impl Referee {
         if self.objected {
             self.objection_lifted = now;
         }
-        (self.cancelled, self.objected, self.went_on) = (false, false, now);
+        (self.cancelled, self.objected, self.went_on, self.turn_died) = (false, false, now, false);
     }
 
     /// Called when nothing is left to happen.
     pub fn morning(&mut self, client: &Client) {
         let excused = self.user_called || self.interrupted || self.objected;
         self.foul_if(self.stop.is_some() && !excused, Foul::LostPark);
+        self.foul_if(self.tasks.open().count() > 0 && !excused && !self.told_of_tasks, Foul::TaskLost);
         self.foul_if(self.stashed_unannounced && client.stash.is_some(), Foul::DraftLost);
     }
 }

@@ -42,6 +42,8 @@ impl Clock {
 pub struct Server {
     /// Whether the model asks for permissions and starts work in the background.
     pub uses_tools: bool,
+    /// Whether waiting cures all its trouble.
+    pub is_curable: bool,
     /// How many more spells of trouble the night holds.
     troubles: u8,
     trouble: Option<(Cause, Timestamp)>,
@@ -50,7 +52,7 @@ pub struct Server {
 
 impl Server {
     pub fn new(uses_tools: bool, mut rng: Rng) -> Self {
-        Self { uses_tools, troubles: rng.u8(1..8), trouble: None, rng }
+        Self { uses_tools, is_curable: false, troubles: rng.u8(1..8), trouble: None, rng }
     }
 
     pub fn request(&mut self, clock: &Clock) -> Result<(), Cause> {
@@ -74,8 +76,8 @@ impl Server {
             0..8 => (Kind::UsageLimit, Some(Reset { at: until, exact: true }), false),
             8 => (Kind::UsageLimit, None, false),
             9..13 => (Kind::Transient, None, false),
-            13..15 => (Kind::Transient, None, true),
-            _ => (Kind::NeedsHuman, None, false),
+            15 if !self.is_curable => (Kind::NeedsHuman, None, false),
+            _ => (Kind::Transient, None, true),
         };
         (Cause { reset, offline, ..Cause::new(kind, "stop") }, until)
     }

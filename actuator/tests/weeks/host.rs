@@ -82,7 +82,7 @@ impl Host {
             Effect::Save(saved) => self.stored = saved,
             Effect::Order(order) => self.orders.push_back(order),
             Effect::Notify(notice) => self.notices.push(notice),
-            Effect::Log(_) | Effect::CloseUsage { .. } => {}
+            Effect::Log(_) | Effect::History(_) | Effect::CloseUsage { .. } => {}
             other => panic!("nothing in a metered week calls for {other:?}"),
         }
         None

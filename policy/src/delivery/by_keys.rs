@@ -95,7 +95,10 @@ impl ByKeys {
             _ if self.sequence == (Sequence::BrokenOff { untouched: false }) => {
                 Progress::impossible(Reason::KeysInterrupted)
             }
-            _ if step.access == Access::Away => Progress::Blocked(Reason::Suspended),
+            // A new process takes a moment to come to the foreground.
+            _ if step.access == Access::Away => {
+                step.wait_out(step.started, START_UP).unwrap_or(Progress::Blocked(Reason::Suspended))
+            }
             Purpose::Resume(resume, _) => {
                 self.unsettled(SETTLE, step).unwrap_or_else(|| self.resume(text, resume.urgent, step))
             }

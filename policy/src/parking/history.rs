@@ -153,7 +153,7 @@ impl Parking {
         self.take_park();
         let cause = Cause::new(Kind::Transient, "the agent died in mid-turn");
         self.begin_park(Stop { id: None, at: now, cause, subagent: false }, rules, now);
-        self.update(|park| (park.phase, park.after_death, park.announce_at) = (Phase::Waiting, true, None));
+        self.update(|park| (park.phase, park.after_death, park.announce_at) = (Phase::Waiting, true, Some(now)));
     }
 
     /// The record of a stop that a marker has reported.

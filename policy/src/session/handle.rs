@@ -103,7 +103,7 @@ impl Session {
     }
 
     fn stay_awake_from(&self) -> Option<Timestamp> {
-        let has_task = self.saved.state == State::Working && !self.saved.queue.is_empty();
+        let has_task = matches!(self.saved.state, State::Working | State::Resuming) && !self.saved.queue.is_empty();
         let from = self.saved.resumes_at.map(|at| after(at, -NEAR)).or(has_task.then_some(Timestamp::MIN));
         from.filter(|_| self.rules.settings.keep_awake)
     }
@@ -187,7 +187,7 @@ impl Session {
 
     fn lookup_for_tasks(&mut self) -> Option<Effect> {
         let new = self.tasks.adding.as_mut().and_then(|(_, _, task)| task.take());
-        let unread = self.saved.queue.ids().next().filter(|_| self.tasks.first.is_none() && self.process.is_some());
+        let unread = self.saved.queue.ids().next().filter(|_| self.tasks.first.is_none());
         new.map(Effect::StoreTask).or(unread.map(Effect::ReadTask))
     }
 

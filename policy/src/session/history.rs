@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::Session;
 use crate::effect::{Effect, Timer};
 use crate::history::{Doing, HistoryEvent, LONGEST_WORK, Stretch};
+use crate::seen::Activity;
 use crate::state::State;
 use crate::time::after;
 
@@ -14,6 +15,8 @@ const LATE: SignedDuration = SignedDuration::from_mins(1);
 impl Session {
     fn doing(&self) -> Option<Doing> {
         let before = self.saved.stretch.map(|stretch| stretch.doing);
+        // An agent may take seconds to start on a prompt.
+        let is_at_work = self.view.activity == Activity::Busy || self.view.in_turn() || self.tasks.checking.is_some();
         match self.saved.state {
             _ if self.process.is_some() && self.agent().is_none() => None,
             _ if self.process.is_none() && !self.saved.awaits_revival() => None,
@@ -21,13 +24,15 @@ impl Session {
                 before.filter(|it| matches!(it, Doing::Parked | Doing::Held)).or(Some(Doing::Down))
             }
             _ if self.stall.is_some() => Some(Doing::Stalled),
-            State::Working | State::Resuming => Some(Doing::Working),
+            State::Working | State::Resuming if is_at_work => Some(Doing::Working),
             State::Parked if self.saved.hold.is_some() => Some(Doing::Held),
             // The moments between a revival and its resume are no limit's.
-            State::Parked if self.saved.park().is_some_and(|park| park.after_death) => Some(Doing::Down),
-            State::Parked => Some(Doing::Parked),
+            State::Parked | State::Resuming if self.saved.park().is_some_and(|park| park.after_death) => {
+                Some(Doing::Down)
+            }
+            State::Parked | State::Resuming => Some(Doing::Parked),
             State::Blocked | State::NeedsHuman | State::GaveUp => Some(Doing::Blocked),
-            State::Starting | State::Idle | State::Exited => None,
+            State::Starting | State::Working | State::Idle | State::Exited => None,
         }
     }
 

@@ -240,7 +240,7 @@ impl Session {
             self.tasks_lose_process(now)
         }
         let has_tasks = !self.saved.queue.is_empty();
-        let mid_turn = !quit && !has_tasks && self.died_mid_turn();
+        let mid_turn = !quit && self.died_mid_turn();
         if quit {
             self.tell_park(Event::End(Ending::Quit), now);
         } else if has_tasks && self.saved.awaits_revival() {

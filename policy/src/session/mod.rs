@@ -75,6 +75,8 @@ pub struct Session {
     quota: Quota,
     tasks: Tasks,
     questions: Questions,
+    /// A hold or a question before that was no silence.
+    can_stall_since: Option<Timestamp>,
     /// A silence that the user has been told of, and when it began.
     stall: Option<(Reason, Timestamp)>,
     last_input: Timestamp,
@@ -134,6 +136,8 @@ struct Delivering {
     by_command: ByCommand,
     /// A resume has been sent to this very process, or has begun a turn in it.
     has_resumed: bool,
+    /// A task's prompt has been sent to this very process.
+    has_sent_task: bool,
     /// The latest stop's resume is this session's to deliver.
     has_claim: bool,
     /// The wake hook that waits, and since when.
@@ -263,6 +267,7 @@ impl Session {
             quota: Quota::default(),
             tasks: Tasks::default(),
             questions: Questions::default(),
+            can_stall_since: None,
             stall: None,
             last_input: Timestamp::MAX,
             out: Outbox::default(),

@@ -64,7 +64,7 @@ impl Session {
         }
         // A turn that the user has begun elsewhere is no crash.
         let is_elsewhere = open_elsewhere || self.notices.contains(&Notice::Ended(Ending::UserPrompted));
-        let mid_turn = !is_elsewhere && self.saved.queue.is_empty() && self.died_mid_turn();
+        let mid_turn = !is_elsewhere && self.died_mid_turn();
         self.saved.exit = Some(Exit { at: now, code: None, quit: false, mid_turn });
         self.notices.extend(mid_turn.then(|| Notice::NeedsHuman(Reason::DiedMidTurn(self.saved.name.clone()))));
     }

@@ -12,7 +12,7 @@ use crate::view::Turn;
 
 impl Session {
     pub(super) fn last_sign_of_life(&self) -> Timestamp {
-        self.view.changed.max(self.quota.stepped)
+        self.view.changed.max(self.quota.stepped).max(self.can_stall_since.unwrap_or_default())
     }
 
     /// `Some` while the turn is one that can stall.
@@ -32,7 +32,9 @@ impl Session {
     }
 
     pub(super) fn report_stall(&mut self, now: Timestamp) {
-        let (reason, since) = (self.stall_reason(), self.last_sign_of_life());
+        let reason = self.stall_reason();
+        self.can_stall_since = reason.as_ref().map(|_| self.can_stall_since.unwrap_or(now));
+        let since = self.last_sign_of_life();
         self.stall.take_if(|(_, told_since)| reason.is_none() || *told_since != since);
         let Some(reason) = reason.filter(|_| self.stall.is_none()) else { return };
         if self.out.wait_for(Timer::Stall, since, self.rules.settings.stalled_after.0, now) {

@@ -78,7 +78,7 @@ impl Session {
             Some(why) => Some(why.clone().and(Reason::ResumeTasks(self.name()))),
             _ if self.calls.last_turn.lost => Some(Reason::ResumeTasks(self.name())),
             _ if self.storage_failing => Some("nothing can be saved".into()),
-            _ if self.quota.told_to_go || self.tasks.is_urgent => None,
+            _ if self.tasks.is_urgent => None,
             _ if free_from > now => {
                 self.out.set(Timer::Task, Some(free_from).filter(|&at| at != Timestamp::MAX));
                 Some("resumes are paused".into())
@@ -100,9 +100,11 @@ impl Session {
 
     /// From here on, the text may be with the agent.
     pub(super) fn task_is_sent(&mut self, now: Timestamp) {
-        let queue = &mut self.saved.queue;
+        let takes_keys = self.agent().is_some_and(|agent| agent.method == Method::Keys);
+        let (by_bridge, queue) = (takes_keys && !self.delivering.by_keys.has_begun(), &mut self.saved.queue);
         let Some(id) = queue.ids().next().filter(|_| queue.sent().is_none()) else { return };
-        queue.first.send(now);
+        queue.first.send(by_bridge, now);
+        self.delivering.has_sent_task = true;
         self.out.log(Note::TaskSent(id, queue.first.rounds));
     }
 

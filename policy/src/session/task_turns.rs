@@ -11,7 +11,8 @@ use crate::journal::Note;
 use crate::notice::Notice;
 use crate::parking::park::Phase;
 use crate::reason::Reason;
-use crate::tasks::check::{CheckEnd, CheckResult, MAX_ALIKE};
+use crate::tasks::check::{CheckResult, MAX_ALIKE};
+use crate::tasks::check_end::CheckEnd;
 use crate::tasks::end::TaskState;
 use crate::tasks::queue::{Stage, TurnEnd};
 use crate::tasks::task::{Task, TaskId};
@@ -35,9 +36,14 @@ impl Session {
     /// Called before the view and the park have heard of the event.
     pub(super) fn note_for_task(&mut self, event: &Event, now: Timestamp) {
         let is_stopped = |at| self.saved.park().is_some_and(|park| park.stop.at < at);
+        // Keys die with their process. What a command has left for the agent does not.
+        let is_same_process = self.delivering.has_sent_task || self.process.is_none();
+        let may_be_typed = |at| is_same_process || at < self.saved.started || !self.own_queue_takes().is_zero();
         let stage = match (self.saved.queue.first.stage, event) {
-            (Stage::Sent { at: sent }, &Event::Prompted { at, by })
-                if (by.gives_work() || by == Author::Unpark) && (at >= sent || sent > now) =>
+            (Stage::Sent { at: sent, signed }, &Event::Prompted { at, by })
+                if (matches!(by, Author::Caller | Author::Unpark)
+                    || by == Author::User && !signed && may_be_typed(at))
+                    && (at >= sent || sent > now) =>
             {
                 (self.tasks.next_round, self.tasks.obstacle, self.tasks.refusals) = (None, None, 0);
                 self.tasks.is_urgent = false;
@@ -64,7 +70,7 @@ impl Session {
         let Some(has_check) = self.tasks.first.as_ref().map(|task| task.until.is_some()) else { return };
         let stage = self.saved.queue.first.stage;
         match stage {
-            Stage::Sent { at } if !self.is_sending_task() && self.is_between_turns(now) => self.follow_prompt(at, now),
+            Stage::Sent { .. } if !self.is_sending_task() && self.is_between_turns(now) => self.follow_prompt(now),
             Stage::Working { sent, ended } if self.is_between_turns(now) && !self.may_hold_text(sent, now) => {
                 match ended.or(self.turn_end()) {
                     None if self.out.wait_for(Timer::Task, self.view.changed, RECORDED, now) => {}
@@ -81,15 +87,18 @@ impl Session {
     }
 
     /// For a prompt that the transcript does not show.
-    fn follow_prompt(&mut self, sent: Timestamp, now: Timestamp) {
-        let since = self.process.as_ref().map_or(now, |process| process.since.max(self.view.changed));
-        if self.calls.last_turn.lost {
-            self.fail_task(Reason::TaskLost, None, now);
-        } else if !self.out.wait_for(Timer::Task, since.max(sent.min(now)), self.own_queue_takes() + RECORDED, now) {
-            // It died with the process that it was sent to.
-            self.out.log(Note::TaskUnsent);
-            self.saved.queue.first.unsend();
+    fn follow_prompt(&mut self, now: Timestamp) {
+        let began = self.process.as_ref().map_or(now, |process| process.since);
+        let (quiet_since, wait) = (began.max(self.view.changed), self.own_queue_takes() + RECORDED);
+        if !self.calls.last_turn.lost && self.out.wait_for(Timer::Task, quiet_since, wait, now) {
+            return;
         }
+        if self.delivering.has_sent_task {
+            return self.fail_task(Reason::TaskLost, None, now);
+        }
+        // It died with the process that it was sent to.
+        self.out.log(Note::TaskUnsent);
+        self.saved.queue.first.unsend();
     }
 
     /// How long the agent may take to start on a text that a command has left for it.
@@ -135,7 +144,7 @@ impl Session {
         let failure = match end {
             CheckEnd::Exited(0) => return self.end_first_task(TaskState::Done, None, None, now),
             CheckEnd::CannotRun(_) => Reason::Check(end),
-            _ if progress.likeness.add(progress.rounds, &result) >= MAX_ALIKE => Reason::InCircles(end),
+            _ if progress.likeness.add(progress.rounds, &result) >= MAX_ALIKE => Reason::InCircles(end, MAX_ALIKE),
             _ if progress.rounds >= check.rounds => Reason::OutOfRounds(end, check.rounds),
             _ => match Text::new(&result.prompt(task, check, progress.rounds)) {
                 Ok(prompt) => return self.tasks.next_round = Some(prompt),
@@ -157,10 +166,10 @@ impl Session {
 
     /// The transcript's last turn is final, since its process is gone. True if the task's own turn had not ended.
     fn settle_task_turn(&mut self) -> bool {
-        let is_answered = self.view.has_answered && self.saved.park().is_none();
+        let known = self.turn_end().filter(|_| self.saved.park().is_none());
         let Stage::Working { ended: ended @ None, .. } = &mut self.saved.queue.first.stage else { return false };
-        *ended = is_answered.then_some(TurnEnd::Answered);
-        !is_answered
+        *ended = known;
+        known.is_none()
     }
 
     /// With tasks to do, a turn that has died is parked and resumed like one that has stopped. No task is sent again.

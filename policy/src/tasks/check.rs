@@ -1,22 +1,18 @@
 //! What a check's result means, and what the agent is told of it.
 
-use std::fmt;
-
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::check_end::CheckEnd;
 use super::task::{Check, Task};
 use crate::calls::capture::Capture;
 use crate::excerpt;
-use crate::time::Period;
-use crate::words::{OsError, OutsideText};
+use crate::words::OutsideText;
 
 /// What the agent gets of a check's output, and of the task's own text as a reminder.
 const OUTPUT_SHOWN: usize = 8 << 10;
 const TEXT_SHOWN: usize = 2 << 10;
-/// A check that prints more than this is ended.
-pub const MAX_CHECK_OUTPUT: u64 = 256 << 20;
 pub(crate) const MAX_ALIKE: u32 = 3;
 /// Lengths of time and times of day, which differ between any two runs of a test.
 const TIMES: &str =
@@ -29,30 +25,6 @@ pub struct CheckResult {
     pub output: OutsideText,
     /// What the folder held before it ran and after, as digests. `None` where that is too much to look at.
     pub workspace: Option<(u64, u64)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CheckEnd {
-    Exited(i32),
-    Signalled(i32),
-    TimedOut(Period),
-    Flooded,
-    CannotRun(OsError),
-}
-
-/// As it reads after "the check".
-impl fmt::Display for CheckEnd {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Exited(code @ 126) => write!(formatter, "exited with code {code} (a command cannot be run)"),
-            Self::Exited(code @ 127) => write!(formatter, "exited with code {code} (a command was not found)"),
-            Self::Exited(code) => write!(formatter, "exited with code {code}"),
-            Self::Signalled(signal) => write!(formatter, "was ended by signal {signal}"),
-            Self::TimedOut(limit) => write!(formatter, "took over {limit}, and was ended"),
-            Self::Flooded => write!(formatter, "printed over {} MiB, and was ended", MAX_CHECK_OUTPUT >> 20),
-            Self::CannotRun(error) => write!(formatter, "cannot be started in the session's folder: {error}"),
-        }
-    }
 }
 
 impl CheckResult {

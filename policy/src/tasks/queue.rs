@@ -40,8 +40,9 @@ pub(crate) struct Progress {
 pub(crate) enum Stage {
     #[default]
     Waiting,
-    /// This is saved before the prompt goes. The transcript does not show it yet.
-    Sent { at: Timestamp },
+    /// This is saved before the prompt goes. The transcript does not show it yet. One that is `signed` will name
+    /// unpark as its source, so no prompt of the user's can pass for it.
+    Sent { at: Timestamp, signed: bool },
     /// `ended` is set once the transcript's last turn is no longer the one that tells.
     Working { sent: Timestamp, ended: Option<TurnEnd> },
     /// It lasts until the next round's prompt is sent, so after a crash the check is simply run again.
@@ -99,7 +100,7 @@ impl Queue {
     /// When the prompt went whose turn has yet to be judged.
     pub(crate) fn sent(&self) -> Option<Timestamp> {
         match self.first.stage {
-            Stage::Sent { at } | Stage::Working { sent: at, .. } => Some(at),
+            Stage::Sent { at, .. } | Stage::Working { sent: at, .. } => Some(at),
             Stage::Waiting | Stage::Checking => None,
         }
     }
@@ -118,10 +119,10 @@ impl Queue {
 }
 
 impl Progress {
-    pub fn send(&mut self, now: Timestamp) {
+    pub fn send(&mut self, signed: bool, now: Timestamp) {
         // A record's time is cut to the millisecond.
         let at = after(now, -SignedDuration::from_millis(1));
-        (self.stage, self.rounds, self.began) = (Stage::Sent { at }, self.rounds + 1, self.began.or(Some(at)));
+        (self.stage, self.rounds, self.began) = (Stage::Sent { at, signed }, self.rounds + 1, self.began.or(Some(at)));
     }
 
     /// For a prompt that is known not to have arrived.

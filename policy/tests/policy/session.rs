@@ -12,7 +12,7 @@ use crate::host::*;
 fn a_park_is_saved_before_it_is_announced_and_sets_one_near_timer() {
     let mut session = session(Method::Keys);
     let mut effects = park(&mut session);
-    effects.retain(|effect| !matches!(effect, Effect::OpenUsage | Effect::CloseUsage { .. }));
+    effects.retain(|effect| !matches!(effect, Effect::OpenUsage | Effect::CloseUsage { .. } | Effect::History(_)));
     let [.., Effect::Save(saved), Effect::Notify(Notice::Parked { resumes_at, .. })] = &effects[..] else {
         panic!("{effects:?}")
     };

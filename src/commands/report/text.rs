@@ -6,7 +6,7 @@ use unpark_audit::length;
 use unpark_policy::{TaskState, WindowKind, counted};
 use unpark_report::{Need, NeedKind, Report, SessionReport, title};
 use unpark_terminal::{Size, printable};
-use unpark_watcher::when;
+use unpark_watcher::{when, zone};
 
 use crate::{figures, output};
 
@@ -16,7 +16,8 @@ const SHELL_ROWS: usize = 2;
 
 pub fn render(report: &Report, screen: Size) -> String {
     let (width, now) = (usize::from(screen.columns).clamp(40, 120), report.until);
-    let mut lines = wrap("", &format!("Since {}. {}", when::clock(report.since, now), report.headline()), width);
+    let since = zone::local().to_datetime(report.since).strftime("%a %b %-d %H:%M");
+    let mut lines = wrap("", &format!("Since {}. {}", since, report.headline()), width);
     if report.sessions.is_empty() {
         return lines.join("\n");
     }
@@ -84,7 +85,7 @@ fn cells(session: &SessionReport) -> Vec<String> {
         session.tasks_done.to_string(),
         session.tasks_failed.to_string(),
         or_dash(session.changes.as_ref().map(|changes| changes.commits.len().to_string())),
-        or_dash(session.changes.as_ref().map(|changes| changes.lines.to_string())),
+        or_dash(session.changes.as_ref().filter(|it| !it.commits.is_empty()).map(|changes| changes.lines.to_string())),
         or_dash(Some(quota.join(" "))),
         length(session.worked_seconds),
         length(session.parked_seconds),

@@ -29,7 +29,7 @@ impl Night {
                 self.referee.client_refuses();
                 self.send(Line::Report(Report::Refused { id }));
             }
-            Some(Line::Order(Order::Submit { .. })) => self.client.submit(),
+            Some(Line::Order(Order::Submit { text, .. })) => self.client.submit(text.as_str()),
             Some(Line::Order(Order::Silence)) => self.client.why_not_continue = Some(Dropped::Silenced),
             Some(Line::Order(order)) => panic!("{order:?} is not for a bridge that asks for no step"),
             None => {}

@@ -1,6 +1,7 @@
 //! One night: a seeded plan of happenings, and the lossy, lagging files between the client and unpark.
 
 mod link;
+mod queue;
 mod transcript;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -15,8 +16,9 @@ use unpark_policy::{
 use crate::bridge::{Bridge, Line};
 use crate::client::{Client, Effect, Key, Overlay, Timer};
 use crate::host::{Host, Output, Sabotage};
-use crate::referee::{Deed, Foul, Referee, decode};
+use crate::referee::{Referee, decode};
 use crate::user;
+use crate::verdicts::{Deed, Foul};
 use crate::world::{HOUR, MINUTE, Millis, SECOND, Server};
 
 pub const MAX_STATUS_LAG: Millis = 100;
@@ -53,6 +55,9 @@ enum Happening {
     BridgeRefuses,
     /// The link passes on its oldest line.
     Link,
+    /// With the round from which its check passes.
+    Queue(Option<u32>),
+    CheckEnds(u32),
     /// Every process dies, after this many more effects.
     Crash(u32),
 }
@@ -75,6 +80,7 @@ pub struct Night {
     /// What has become visible, and what the transcript holds of its last turn, with the time of each record.
     unread: Vec<Seen>,
     last_turn: Vec<(Timestamp, Seen)>,
+    earlier_turns: Vec<(Timestamp, Seen)>,
     /// The transcript lacks the last stop, or is a new one. Nothing could tell that after a crash.
     incomplete: bool,
     stopped: Option<Millis>,
@@ -82,6 +88,7 @@ pub struct Night {
     mischief: u8,
     aimed_at: Millis,
     hooks_on: bool,
+    loses_records: bool,
     kitty: bool,
     rng: Rng,
 }
@@ -106,11 +113,13 @@ impl Night {
             record_due: 0,
             unread: Vec::new(),
             last_turn: Vec::new(),
+            earlier_turns: Vec::new(),
             incomplete: false,
             stopped: None,
             mischief: 0,
             aimed_at: 0,
             hooks_on: rng.u8(..8) > 0,
+            loses_records: true,
             kitty: rng.bool(),
             rng,
         };
@@ -132,7 +141,24 @@ impl Night {
             let (wait, happening) = (night.rng.i64(0..BEDTIME), night.any_happening());
             night.plan(wait, happening);
         }
+        if night.rng.u8(..3) == 0 {
+            night.plan_tasks(3, 20 * SECOND);
+            night.plan_tasks(3, BEDTIME);
+        }
         night
+    }
+
+    /// The user also queues three tasks. Every process dies once, after so many effects.
+    pub fn with_tasks(seed: u64, dies_after: Option<u32>) -> Self {
+        let mut night = Self::calm(seed);
+        (night.client.server.is_curable, night.loses_records) = (true, false);
+        night.plan_tasks(3, 20 * SECOND);
+        night.host.dies_after = dies_after;
+        night
+    }
+
+    pub fn has_yet_to_crash(&self) -> bool {
+        self.host.dies_after.is_some()
     }
 
     fn any_happening(&mut self) -> Happening {
@@ -226,7 +252,7 @@ impl Night {
     /// `reconcile` comes to the record, and what it leaves down the user reopens.
     fn crash(&mut self) {
         self.note(&"every process dies");
-        self.referee.client_dies(self.client.clock.awake);
+        self.client_dies();
         let now = self.client.clock.wall();
         self.host.restart(|saved| saved);
         self.host.feed(Input::Reconcile, now);
@@ -243,8 +269,17 @@ impl Night {
         self.reopen();
     }
 
+    fn client_dies(&mut self) {
+        self.referee.client_dies(self.client.clock.awake);
+        if self.client.in_turn {
+            self.referee.turn_dies();
+        }
+    }
+
     fn reopen(&mut self) {
-        self.agenda.retain(|_, next| !matches!(next, Happening::Client(_) | Happening::Seen(_) | Happening::Wake));
+        self.agenda.retain(|_, next| {
+            !matches!(next, Happening::Client(_) | Happening::Seen(_) | Happening::Wake | Happening::CheckEnds(_))
+        });
         (self.status, self.unread, self.held) = (Activity::Unreported, Vec::new(), VecDeque::new());
         self.client.reopen();
         self.bridge.dies();
@@ -299,6 +334,8 @@ impl Night {
             Happening::BridgeRefuses => self.bridge.refuses = true,
             Happening::Link if !self.bridge.stuck => self.pass_line_on(),
             Happening::BridgeDies(_) | Happening::BridgeSticks(_) | Happening::Link => {}
+            Happening::Queue(passes_from) => self.queue(passes_from),
+            Happening::CheckEnds(run) => self.end_check(run),
             Happening::Crash(effects) => self.host.dies_after = Some(effects).filter(|_| !self.incomplete),
             Happening::Key(key) if self.host.session().holds_keyboard() => self.held.push_back(key),
             Happening::Key(key) => self.user_presses(key),
@@ -393,7 +430,7 @@ impl Night {
                 }
                 Output::Order(order) => {
                     match order {
-                        Order::Submit { .. } => self.referee.unpark_submits(&self.client),
+                        Order::Submit { text, .. } => self.referee.unpark_submits(text.as_str(), &self.client),
                         Order::Silence => self.referee.unpark_silences(Deed::SilencedByBridge, self.client.clock.awake),
                         _ => {}
                     }
@@ -401,7 +438,7 @@ impl Night {
                 }
                 Output::Notice(notice) => self.referee.unpark_says(notice),
                 Output::Process(ProcessEffect::Signal(_)) => {
-                    self.referee.client_dies(self.client.clock.awake);
+                    self.client_dies();
                     self.host.feed(Input::Exited { code: Some(129), seen: Vec::new() }, self.client.clock.wall());
                     self.carry_out();
                 }
@@ -410,6 +447,9 @@ impl Night {
                     self.reopen();
                 }
                 Output::Process(_) => {}
+                Output::Queued(job) => self.referee.tasks.accept(*job),
+                Output::TaskEnded(job, end) => self.referee.task_ends(*job, end),
+                Output::Check(run) => self.start_check(*run),
             }
             self.note(&output);
             self.spread_effects();
@@ -428,7 +468,7 @@ impl Night {
                     self.write_record(Seen::Event(Event::NewConversation));
                 }
                 Effect::Stopped { record, marker } => self.report_stop(record, marker),
-                Effect::Continued | Effect::WaitCancelled => {}
+                Effect::Continued | Effect::WaitCancelled | Effect::Began(_) => {}
             }
         }
         if self.bridge.reports() {

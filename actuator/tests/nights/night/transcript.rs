@@ -14,8 +14,10 @@ impl Night {
         let since = if since > now { now - SignedDuration::from_secs(5) } else { since };
         let is_read = |at: Timestamp| at >= since && self.host.sabotage != Some(Sabotage::SkipsHistory);
         // It goes back from the end, and stops at the first record that is too old.
-        let first = self.last_turn.iter().rposition(|(at, _)| !is_read(*at)).map_or(0, |old| old + 1);
-        self.last_turn[first..].iter().map(|(_, seen)| seen.clone()).collect()
+        let earlier = if self.host.session().saved().queue.awaits_prompt() { &self.earlier_turns[..] } else { &[] };
+        let records = [earlier, &self.last_turn].concat();
+        let first = records.iter().rposition(|(at, _)| !is_read(*at)).map_or(0, |old| old + 1);
+        records[first..].iter().map(|(_, seen)| seen.clone()).collect()
     }
 
     /// Either report may be lost, but not both. The record is kept where a marker, with no id and a rounded reset,
@@ -31,7 +33,7 @@ impl Night {
             let lag = self.rng.i64(5..60);
             self.plan(lag, Happening::Seen(Seen::Event(Event::Stopped(marker))));
         }
-        if marked && alone && self.client.waits_until.is_none() && self.rng.u8(..6) == 0 {
+        if marked && alone && self.loses_records && self.client.waits_until.is_none() && self.rng.u8(..6) == 0 {
             self.lose_last_turn();
         } else {
             self.append(Seen::Event(Event::Stopped(record)));
@@ -39,14 +41,17 @@ impl Night {
     }
 
     pub(super) fn lose_last_turn(&mut self) {
+        self.earlier_turns.clear();
         (self.last_turn, self.incomplete, self.host.dies_after) = (Vec::new(), true, None);
     }
 
     pub(super) fn append(&mut self, seen: Seen) {
         if let Seen::Text(_)
-        | Seen::Event(Event::Stopped(_) | Event::Prompted { by: Author::User | Author::Client, .. }) = seen
+        | Seen::Event(
+            Event::Stopped(_) | Event::Prompted { by: Author::User | Author::Caller | Author::Client, .. },
+        ) = seen
         {
-            self.last_turn.clear();
+            self.earlier_turns.append(&mut self.last_turn);
             self.incomplete &=
                 self.agenda.values().any(|next| matches!(next, Happening::Seen(Seen::Event(Event::NewConversation))));
         }

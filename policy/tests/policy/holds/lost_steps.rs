@@ -43,6 +43,7 @@ fn when_one_held_step_is_cut_short_the_whole_turn_ends_and_is_resumed() {
 fn a_step_that_the_user_interrupts_gets_no_resume() {
     let mut session = held();
     end_step(&mut session, 1, StepEnd { aborted: true, ..StepEnd::default() }, "30m");
+    see(&mut session, [Seen::Activity(Activity::Idle)], "30m");
     assert_eq!(notices(&run_until(&mut session, "9h")), [&Notice::Ended(Ending::Interrupted)]);
     assert!(!session.saved().is_parked());
 }
