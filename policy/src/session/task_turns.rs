@@ -11,6 +11,7 @@ use crate::journal::Note;
 use crate::notice::Notice;
 use crate::parking::park::Phase;
 use crate::reason::Reason;
+use crate::settings::RESUME_PREFIX;
 use crate::tasks::check::{CheckResult, MAX_ALIKE};
 use crate::tasks::check_end::CheckEnd;
 use crate::tasks::end::TaskState;
@@ -36,14 +37,9 @@ impl Session {
     /// Called before the view and the park have heard of the event.
     pub(super) fn note_for_task(&mut self, event: &Event, now: Timestamp) {
         let is_stopped = |at| self.saved.park().is_some_and(|park| park.stop.at < at);
-        // Keys die with their process. What a command has left for the agent does not.
-        let is_same_process = self.delivering.has_sent_task || self.process.is_none();
-        let may_be_typed = |at| is_same_process || at < self.saved.started || !self.own_queue_takes().is_zero();
         let stage = match (self.saved.queue.first.stage, event) {
             (Stage::Sent { at: sent, signed }, &Event::Prompted { at, by })
-                if (matches!(by, Author::Caller | Author::Unpark)
-                    || by == Author::User && !signed && may_be_typed(at))
-                    && (at >= sent || sent > now) =>
+                if (at >= sent || sent > now) && self.may_be_tasks_prompt(at, by, signed) =>
             {
                 (self.tasks.next_round, self.tasks.obstacle, self.tasks.refusals) = (None, None, 0);
                 self.tasks.is_urgent = false;
@@ -60,6 +56,18 @@ impl Session {
             (stage, _) => stage,
         };
         self.saved.queue.first.stage = stage;
+    }
+
+    fn may_be_tasks_prompt(&self, at: Timestamp, by: Author, signed: bool) -> bool {
+        // Keys die with their process. What a command has left for the agent does not.
+        let is_same_process = self.delivering.has_sent_task || self.process.is_none() || at < self.saved.started;
+        match by {
+            Author::Caller => true,
+            Author::User => !signed && (is_same_process || !self.own_queue_takes().is_zero()),
+            // A task may begin as a resume does.
+            Author::Unpark => self.tasks.first.as_ref().is_some_and(|task| task.text.starts_with(RESUME_PREFIX)),
+            Author::Client | Author::Background => false,
+        }
     }
 
     fn turn_end(&self) -> Option<TurnEnd> {

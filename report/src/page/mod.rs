@@ -68,7 +68,11 @@ fn session(session: &SessionReport, now: Timestamp) -> Markup {
         ("parked".into(), length(session.parked_seconds)),
         ("stops".into(), session.stops.to_string()),
     ];
-    let lines = session.changes.as_ref().map(|changes| ("lines committed".into(), changes.lines.to_string()));
+    let lines = session
+        .changes
+        .as_ref()
+        .filter(|_| !commits.is_empty())
+        .map(|changes| ("lines committed".into(), changes.lines.to_string()));
     html! {
         section {
             header {
