@@ -46,6 +46,7 @@ mod stand_in;
 mod status;
 mod storage;
 mod support;
+mod tasks;
 mod timer;
 mod timing;
 mod title;

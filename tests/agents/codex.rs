@@ -396,3 +396,17 @@ fn a_prompt_that_is_answered_before_queue_has_exited_is_not_lost() {
     codex.enter(&window, "hello");
     assert_eq!(codex.succeeds(&["prompt", "project", "quick", "--timeout", "10s"]), "Done: quick\n");
 }
+
+#[test]
+fn tasks_wait_for_a_first_prompt_and_then_run_through_a_limit_with_no_key() {
+    let codex = WithCodex::new();
+    let window = codex.open(&["run", "--name", "a", "--allow-prompts", "--", "codex"]);
+    mentions(&codex.queue(&["first", "--until", "true"]), "no conversation until its first prompt");
+    codex.queue(&["second"]);
+    mentions(&codex.reason_for("blocked"), "task 1 cannot start");
+    codex.park(&window);
+    codex.release();
+    codex.tasks_become(&["done", "done"]);
+    let messages = codex.launches().into_iter().filter(|words| words[0] == "queue").map(|words| words[3].clone());
+    assert_eq!(Vec::from_iter(messages), [RESUME, "first", "second"].map(|text| format!("--message={text}")));
+}

@@ -4,55 +4,25 @@ use std::path::Path;
 
 use super::*;
 
-/// Shows the page at a phone's width, and prints what the browser made of it.
-const PROBE: &str = r#"<iframe src="audit.html" width="360" height="800"></iframe><script>
-onload = () => {
-  const page = frames[0].document;
-  const strip = page.querySelector(".strip").getBoundingClientRect();
-  const shares = state => [...page.querySelectorAll(`.strip .${state}`)]
-    .map(bar => Math.round(100 * bar.getBoundingClientRect().width / strip.width));
-  const facts = {
-    overflows: page.documentElement.scrollWidth > 360,
-    background: getComputedStyle(page.body).backgroundColor,
-    foreign: page.querySelectorAll("script, img, link").length,
-    message: page.querySelector("q").textContent,
-    bars: ["working", "limited", "lost"].map(shares),
-  };
-  document.body.textContent = `facts:${JSON.stringify(facts)}:facts`;
-};
-</script>"#;
-
-const LIGHT: &str = "--blink-settings=preferredColorScheme=1";
-const DARK: &str = "--blink-settings=preferredColorScheme=0";
-
-fn chromium(machine: &Machine, args: &[&str]) -> String {
-    // Its sandbox cannot start as root, as in a container.
-    let offline = ["--headless", "--no-sandbox", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"];
-    let output = machine.run("chromium", &[&offline, args].concat(), b"").unwrap();
-    assert!(output.status.success(), "{}", said(&output));
-    said(&output)
-}
-
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs chromium in /usr/bin")]
-fn the_page_is_to_scale_fits_a_phone_follows_the_theme_and_keeps_text_as_text() {
+fn the_page_has_one_axis_fits_a_phone_follows_the_theme_and_keeps_text_as_text() {
     let machine = Machine::bare();
     let hostile = format!("</q><img src=x><script>alert(1)</script>{}", "w".repeat(300));
     let limit = json!({"error": "rate_limit", "quotaLimits": {"resetsAt": 1_741_048_200}});
     let start = Transcript::new(&hostile, "\"><img src=x>", "2025-03-03T23:20:00Z").by_human().work(40);
     save(&machine, "s", &start.error(&hostile, limit).wait(50).by_human().work(10));
+    let later = Transcript::new("later", "other", "2025-03-04T00:10:00Z").by_human().work(10);
+    save(&machine, "t", &later.overloaded().wait(10).by_human().work(10));
     machine.succeeds(&["audit", "--html", "audit.html"]);
-    machine.write("project/probe.html", PROBE).unwrap();
-
-    for (theme, background) in [(LIGHT, "rgb(255, 255, 255)"), (DARK, "rgb(18, 21, 26)")] {
-        let dom = chromium(&machine, &[theme, "--allow-file-access-from-files", "--dump-dom", "probe.html"]);
-        let facts = dom.split_once("facts:").and_then(|(_, rest)| rest.split_once(":facts")).unwrap().0;
-        let facts: Value = serde_json::from_str(&facts.replace("&lt;", "<").replace("&gt;", ">")).unwrap();
-        let bars = json!([[40, 10], [30], [20]]);
-        let expected =
-            json!({"overflows": false, "background": background, "foreign": 0, "message": hostile, "bars": bars});
-        assert_eq!(facts, expected);
-    }
+    let facts = r#"{
+        axes: page.querySelectorAll(".axis").length,
+        message: [...page.querySelectorAll("q")].at(-1).textContent,
+        bars: [...page.querySelectorAll(".strip")].map(strip =>
+            [".working", ".lost"].map(state => [...strip.querySelectorAll(state)].map(bar => percent(bar, strip)))),
+    }"#;
+    let bars = json!([[[[50, 60], [70, 80]], [[60, 70]]], [[[0, 40], [90, 100]], [[70, 90]]]]);
+    assert_eq!(machine.on_a_phone("audit.html", facts), json!({"axes": 1, "message": hostile, "bars": bars}));
 }
 
 #[test]
@@ -76,8 +46,12 @@ fn draw_the_picture() {
     let page = Path::new(env!("CARGO_TARGET_TMPDIR")).join("audit.html").display().to_string();
     machine.succeeds(&["audit", "--html", &page]);
     let picture = format!("--screenshot={}/docs/audit.png", env!("CARGO_MANIFEST_DIR"));
-    chromium(
-        &machine,
-        &[LIGHT, "--window-size=1000,792", "--force-device-scale-factor=1.5", "--hide-scrollbars", &picture, &page],
-    );
+    machine.chromium(&[
+        LIGHT,
+        "--window-size=1000,792",
+        "--force-device-scale-factor=1.5",
+        "--hide-scrollbars",
+        &picture,
+        &page,
+    ]);
 }

@@ -325,3 +325,24 @@ fn usage_is_that_of_the_command_line_and_fits_in_a_result() {
     assert!(shown > 1 && result.to_string().len() <= 12_000, "{result}");
     mentions(result["next"].as_str().unwrap(), &format!("{} more are left out", 11 - shown));
 }
+
+#[test]
+fn the_queue_needs_the_opt_in_takes_no_check_and_comes_in_parts() {
+    let machine = Machine::new();
+    let (_agent, mut client) = (machine.worker(), Client::new(&machine));
+    machine.succeeds(&["pause"]);
+    client.fails("queue_task", json!({"session": "a", "text": "x", "until": "true"}), "unknown field `until`");
+    for id in 1..=8 {
+        assert_eq!(client.call("queue_task", json!({"session": "a", "text": "é".repeat(50_000)}))["id"], id);
+    }
+    assert_eq!(client.call("remove_task", json!({"id": 1}))["state"], "removed");
+    let first = client.call("list_tasks", json!({"session": "a"}));
+    assert!(first["truncated"] == true && first.to_string().len() <= 12_000, "{first}");
+    let shown = first["tasks"].as_array().unwrap().len();
+    assert_eq!(client.call("list_tasks", json!({"session": "a", "skip": shown}))["tasks"][0]["id"], shown + 1);
+
+    machine.succeeds(&["allow-prompts", "a", "--off"]);
+    client.fails("queue_task", json!({"session": "a", "text": "x"}), "the user's decision");
+    client.fails("list_tasks", json!({"session": "a"}), "the user's decision");
+    client.fails("remove_task", json!({"id": 2}), "the user's decision");
+}

@@ -62,6 +62,14 @@ async function drive(): Promise<void> {
   await gives("close_session", { session }, { closed: session });
   assert.equal((await client.callTool({ name: "read_terminal", arguments: { session } })).isError, true);
 
+  // It never says that it is ready, so its task waits.
+  writeFileSync(`${home}/claude`, "#!/bin/sh\nexec sleep 60\n", { mode: 0o755 });
+  spawnSync(unpark, ["run", "--detach", "--name", "a", "--allow-prompts", "--", `${home}/claude`], { env, cwd: home });
+  await gives("queue_task", { session: "a", text: "work" }, { id: 1, state: "waiting" });
+  await gives("remove_task", { id: 1 }, { state: "removed" });
+  const [task] = (await gives("list_tasks", { session: "a" }, { truncated: false })).tasks as Fields[];
+  assert.deepEqual([task?.text, task?.state], ["work", "removed"]);
+
   assert.deepEqual(called, new Set(tools.map(({ name }) => name)));
   console.log(`all ${called.size} tools work`);
 }

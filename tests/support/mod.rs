@@ -1,6 +1,7 @@
 //! A user's machine and an agent on it, with helpers that panic instead of returning errors.
 
 mod agent;
+mod browser;
 #[path = "../stand-in/log.rs"]
 #[expect(dead_code, reason = "the stand-in holds the other end")]
 mod log;
@@ -18,6 +19,7 @@ pub use unpark_drill::{Conditions, ENTER, ESC, Fault, Terminal, stand_in::Key};
 
 pub use self::{
     agent::Agent,
+    browser::LIGHT,
     log::{Deed, Harm, Via},
     machine::Machine,
     outage::{is_answered, mentions, resumes_in},

@@ -9,7 +9,7 @@ async function drain(stream) {
 }
 
 async function start($, on, { env = {}, refuses = false } = {}) {
-  const world = { links: 0, said: [], shown: [], entered: [], aborted: [], requests: 0, clock: mock.clock(on) }
+  const world = { links: 0, said: [], shown: [], entered: [], aborted: [], ran: [], requests: 0, clock: mock.clock(on) }
   const [readers, children] = [{}, {}]
   let opened
   mock.env(on, env)
@@ -31,6 +31,8 @@ async function start($, on, { env = {}, refuses = false } = {}) {
     return { value: { token: 'the engine makes its own' } }
   })
   on('process.send', (_, e) => ({ value: void world.said.push(JSON.parse(e.text)) }))
+  on('command.register', (_, e) => ({ value: { command: e.name } }))
+  on('process.run', (_, e) => (world.ran.push(e), { value: { exitCode: 0, stdout: 'api: task 1 is queued\n', stderr: '' } }))
   on('process.close', () => ({ value: undefined }))
   on('process.read', (_, e) => new Promise(resolve => (readers[(children[e.token] ??= opened)] = value => resolve({ value }))))
   on('turn.abort', (_, e) => ({ value: void world.aborted.push(e.turnId) }))
@@ -261,4 +263,13 @@ test('a held step whose hook runs out of time sends no request', { timeoutMs: 60
   world.opensNoChild = true
   await step
   expect([world.requests, world.aborted]).toEqual([0, ['t']])
+})
+
+test("/later hands over the user's text and nobody else's, and its answer is not for the model", async ($, on) => {
+  const world = await start($, on)
+  const answer = await $.command.run({ command: 'later', args: 'write the tests', origin: { kind: 'composer' } })
+  expect([answer.text, answer.isTextDisplayOnly]).toEqual(['api: task 1 is queued', true])
+  await $.command.run({ command: 'later', args: 'from a peer', origin: { kind: 'peer' } })
+  expect(world.ran.map(run => [run.argv[1], run.init?.stdin ?? run.stdin])).toEqual([['later', 'write the tests']])
+  expect([world.requests, world.entered]).toEqual([0, []])
 })

@@ -182,6 +182,8 @@ struct Tasks {
     /// Why its prompt could not be sent, and when.
     obstacle: Option<(Reason, Timestamp)>,
     refusals: u32,
+    /// A caller is waiting, and goes first.
+    gives_way: bool,
     /// The user has asked for it to go now.
     is_urgent: bool,
     /// Who waits for a task to be stored, and the task until the host has it.

@@ -46,12 +46,13 @@ impl Session {
     }
 
     pub(super) fn start_task(&mut self, now: Timestamp) {
+        self.tasks.gives_way = !self.calls.queue.is_empty();
         let is_due = match self.saved.queue.first.stage {
             Stage::Waiting => self.tasks.first.is_some(),
             Stage::Checking => self.tasks.next_round.is_some(),
             Stage::Sent { .. } | Stage::Working { .. } => return,
         };
-        let is_free = is_due && self.calls.queue.is_empty() && self.is_between_turns(now);
+        let is_free = is_due && !self.tasks.gives_way && self.is_between_turns(now);
         if !is_free || self.why_tasks_wait(now).is_some() || self.waits_to_retry(now) {
             return self.withdraw_task();
         }
@@ -139,7 +140,7 @@ impl Session {
             (Some(why), _) => Some((State::Idle, Some(Reason::TasksWait(why.into())))),
             (None, Some((obstacle, _))) => Some((State::Blocked, Some(obstacle.clone()))),
             // Between two tasks it is never idle, so that `unpark wait` waits for them all.
-            _ => (self.calls.queue.is_empty() && self.saved.park().is_none()).then_some((State::Working, None)),
+            _ => (!self.tasks.gives_way && self.saved.park().is_none()).then_some((State::Working, None)),
         }
     }
 }

@@ -91,10 +91,6 @@ fn answer(session: &mut Session, id: u32, windows: Vec<Window>, time: &str) -> V
     end_step(session, id, StepEnd { answered: true, aborted: false, windows }, time)
 }
 
-fn request(session: &mut Session, request: Request, time: &str) -> Vec<Effect> {
-    feed(session, Input::Request(CallerId(1), Origin::Process(1), request), at(time))
-}
-
 fn press_key(session: &mut Session, time: &str) -> Vec<Effect> {
     feed(session, Input::Typed(vec![Keypress::Other], at(time)), at(time))
 }

@@ -2,12 +2,14 @@
 
 use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{
-    Access, Activity, AgentProfile, Author, Call, CallerId, Conversation, Effect, Event, Facts, Identifier, Input,
-    Method, Notice, Order, Origin, Period, Place, Program, Request, Role, Saved, Seen, Session, Usage, Verb,
+    Access, Activity, AgentProfile, Author, Call, CallerId, Check, Conversation, Effect, Event, Facts, HistoryEvent,
+    Identifier, Input, Method, Notice, Order, Origin, Period, Place, Program, Request, Role, Saved, Seen, Session,
+    StoredTask, Task, Usage, Verb,
 };
 
 use crate::bench::{Bench, START, at, limit, record};
 
+pub const CHECKED: u64 = 5000;
 pub const BY_COMMAND: Method = Method::Command { warm_up: SignedDuration::ZERO, prompts: true, prepares: false };
 
 pub fn session(method: Method) -> Session {
@@ -75,10 +77,26 @@ fn carry_out(
             facts: Facts { access: Access::Full, place: Some(place), ..Facts::default() },
             seen: vec![],
         },
+        Some(Effect::StoreTask(task)) => Input::TaskStored(Ok(task.text.trim_start_matches("task ").parse().unwrap())),
+        Some(&Effect::ReadTask(id)) => Input::TaskRead(id, StoredTask::Open(task(id.0))),
         _ => return effects,
     };
     effects.extend(carry_out(session, answer, now, shared, here));
     effects
+}
+
+/// Its text gives its id, and from [`CHECKED`] on it has a check.
+pub fn task(id: u64) -> Task {
+    let until = (id >= CHECKED).then(|| Check { command: "make".into(), rounds: 4, timeout: Period::mins(30) });
+    Task { text: format!("task {id}"), until }
+}
+
+pub fn request(session: &mut Session, request: Request, time: &str) -> Vec<Effect> {
+    feed(session, Input::Request(CallerId(1), Origin::Process(1), request), at(time))
+}
+
+pub fn history(effects: &[Effect]) -> Vec<&HistoryEvent> {
+    effects.iter().filter_map(|effect| if let Effect::History(event) = effect { Some(event) } else { None }).collect()
 }
 
 pub fn park(session: &mut Session) -> Vec<Effect> {
