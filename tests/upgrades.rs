@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use unpark_hook::Marker;
 use unpark_policy::Usage;
 use unpark_protocol::{self as wire, Frame, Frames};
-use unpark_store::{Account, JournalEntry, Record, Store};
+use unpark_store::{Account, HistoryEntry, JournalEntry, Record, Store, TaskFile};
 
 use crate::support::*;
 
@@ -25,6 +25,11 @@ const JOURNAL: &str = include_str!("format-1/journal.jsonl");
 const HELD_RECORD: &str = include_str!("format-1/session-held.json");
 const HELD_TRANSCRIPT: &str = include_str!("format-1/transcript-held.jsonl");
 const HELD_JOURNAL: &str = include_str!("format-1/journal-held.jsonl");
+const TASKS_RECORD: &str = include_str!("format-1/session-tasks.json");
+const TASK: &str = include_str!("format-1/task.json");
+const FAILED_TASK: &str = include_str!("format-1/task-failed.json");
+const LAST_SUMMARY: &str = include_str!("format-1/last-summary.json");
+const HISTORY: &str = include_str!("format-1/history.jsonl");
 const USAGE: &str = include_str!("format-1/usage.json");
 const SETTINGS: &str = include_str!("format-1/config.toml");
 const INSTALLED_HOOK: &str = include_str!("format-1/settings.json");
@@ -155,6 +160,11 @@ fn stored_files_of_format_1_open_whole_and_may_gain_fields() {
     opens_whole::<JournalEntry>(JOURNAL, &[""]);
     opens_whole::<Record>(HELD_RECORD, &["/hold", "/hold/cause"]);
     opens_whole::<JournalEntry>(HELD_JOURNAL, &["", "/hold", "/hold/cause"]);
+    opens_whole::<Record>(TASKS_RECORD, &["/queue", "/queue/first", "/queue/first/stage/working", "/stretch"]);
+    opens_whole::<TaskFile>(TASK, &["", "/until"]);
+    opens_whole::<TaskFile>(FAILED_TASK, &["/end"]);
+    opens_whole::<Timestamp>(LAST_SUMMARY, &[]);
+    HISTORY.lines().for_each(|line| opens_whole::<HistoryEntry>(line, &[""]));
     let mut usage: Value = USAGE.parse().unwrap();
     usage.as_object_mut().unwrap().retain(|key, _| key != "agent" && key != "config_dir");
     opens_whole::<Usage>(&usage.to_string(), &["", "/windows/0", "/windows/0/base", "/steps/0", "/demands/api"]);
@@ -186,16 +196,21 @@ fn restore(machine: &Machine, path: impl AsRef<Path>, frozen: &str) {
     machine.write(path, frozen.replace("/scratch/", machine.path("").to_str().unwrap())).unwrap();
 }
 
+/// Gives its conversation's id, and the name of its project's folder.
+fn restore_session(machine: &Machine, record: &str, transcript: &str) -> (String, String) {
+    let id = record.parse::<Value>().unwrap()["conversation"]["id"].as_str().unwrap().to_owned();
+    let slug = machine.path("project").to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    restore(machine, machine.state_dir().join("sessions/api.json"), &record.replace("-scratch-project", &slug));
+    restore(machine, format!("home/.claude/projects/{slug}/{id}.jsonl"), transcript);
+    (id, slug)
+}
+
 #[test]
 fn a_session_that_was_parked_in_format_1_is_brought_back_and_resumed() {
     let machine = Machine::new();
-    let record: Value = RECORD.parse().unwrap();
-    let (state, id) = (machine.state_dir(), record["conversation"]["id"].as_str().unwrap());
-    let slug = machine.path("project").to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    restore(&machine, state.join("sessions/api.json"), &RECORD.replace("-scratch-project", &slug));
+    let (state, (id, slug)) = (machine.state_dir(), restore_session(&machine, RECORD, TRANSCRIPT));
     restore(&machine, state.join(format!("markers/{id}.json")), &MARKER.replace("-scratch-project", &slug));
     restore(&machine, state.join("journal.jsonl"), JOURNAL);
-    restore(&machine, format!("home/.claude/projects/{slug}/{id}.jsonl"), TRANSCRIPT);
 
     mentions(&machine.succeeds(&["log", "api"]), "usage limit");
     assert_eq!(machine.only_session().state, "parked");
@@ -213,12 +228,8 @@ fn restore_usage(machine: &Machine, frozen: &str) {
 fn a_session_that_was_held_in_format_1_is_brought_back_and_resumed_with_its_priority() {
     let machine = Machine::new().with_mods(Mods::On);
     machine.settings("quota.use_credits = false");
-    let record: Value = HELD_RECORD.parse().unwrap();
-    let (state, id) = (machine.state_dir(), record["conversation"]["id"].as_str().unwrap());
-    let slug = machine.path("project").to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    restore(&machine, state.join("sessions/api.json"), &HELD_RECORD.replace("-scratch-project", &slug));
-    restore(&machine, state.join("journal.jsonl"), HELD_JOURNAL);
-    restore(&machine, format!("home/.claude/projects/{slug}/{id}.jsonl"), HELD_TRANSCRIPT);
+    let (id, _) = restore_session(&machine, HELD_RECORD, HELD_TRANSCRIPT);
+    restore(&machine, machine.state_dir().join("journal.jsonl"), HELD_JOURNAL);
     restore_usage(&machine, USAGE);
 
     mentions(&machine.succeeds(&["log", "api"]), "50% of the five-hour window is kept for you");
@@ -228,6 +239,20 @@ fn a_session_that_was_held_in_format_1_is_brought_back_and_resumed_with_its_prio
     mentions(&machine.launches().last().unwrap().join(" "), &format!("--model opus --resume {id}"));
     let status: Value = machine.succeeds(&["status", "--json"]).parse().unwrap();
     assert_eq!(status["sessions"][0]["priority"], "high");
+}
+
+#[test]
+fn a_session_that_was_at_a_task_in_format_1_is_brought_back_and_finishes_it() {
+    let machine = Machine::new();
+    let state = machine.state_dir();
+    restore_session(&machine, TASKS_RECORD, HELD_TRANSCRIPT);
+    restore(&machine, state.join("tasks/5.json"), TASK);
+    restore(&machine, state.join("history/2026-03-02.jsonl"), HISTORY);
+
+    mentions(&machine.reconcile(), "api: brought back");
+    assert_eq!(machine.tasks_become(&["done"])[0]["rounds"], 1);
+    machine.is_resumed_once();
+    mentions(&machine.succeeds(&["report", "--since", "2026-03-01"]), "declined a request to use WebFetch");
 }
 
 #[test]

@@ -90,6 +90,27 @@ pub fn account() -> Result<()> {
     Ok(())
 }
 
+/// From each task's answer to the next one's prompt, by the transcript.
+pub fn tasks() -> Result<()> {
+    const TASKS: usize = 31;
+    for (way, settings) in [("bridge", "{}"), ("keys", r#"{"disableAllHooks": true}"#)] {
+        let Some(home) = Home::new(settings)? else { break };
+        let began = Timestamp::now();
+        home.scratch.unpark(&["run", "--detach", "--name", "a", "--allow-prompts", "--", "claude"])?;
+        home.scratch.unpark(&["pause"])?;
+        for number in 0..TASKS {
+            ensure!(home.scratch.unpark(&["queue", "add", "a", &format!("task {number}")])?.status.success());
+        }
+        home.scratch.unpark(&["pause", "--off"])?;
+        let answers = home.answers_after(began, TASKS, PATIENCE * 6)?;
+        let prompts = home.scratch.claude_config().records().into_iter().filter(Record::is_prompt);
+        let mut gaps = Samples::default();
+        prompts.skip(1).zip(answers).for_each(|(next, at)| gaps.add(next.timestamp.duration_since(at).unsigned_abs()));
+        println!("{way:8} {gaps}");
+    }
+    Ok(())
+}
+
 /// A headless run shows that the window is nearly full, and a detached session's first step is then held.
 pub fn hold() -> Result<()> {
     let seconds: i64 = std::env::var("HOLD_SECONDS").map_or(Ok(60), |it| it.parse()).context("bad HOLD_SECONDS")?;

@@ -5,6 +5,7 @@ mod fleet;
 mod footprint;
 mod measure;
 mod parking;
+mod report;
 mod starting;
 mod terminal;
 
@@ -12,7 +13,7 @@ use anyhow::Result;
 
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 13] = [
+const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("hook", starting::hook),
     ("launch", starting::launch),
     ("prompt", starting::prompt),
@@ -22,8 +23,10 @@ const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("memory", footprint::memory),
     ("rest", footprint::at_rest),
     ("fleet", fleet::one_reset),
+    ("report", report::year),
     ("resume", client::resume),
     ("account", client::account),
+    ("tasks", client::tasks),
     ("hold", client::hold),
     ("bridge", client::bridge),
 ];

@@ -48,7 +48,7 @@ fn draw_the_picture() {
     let picture = format!("--screenshot={}/docs/audit.png", env!("CARGO_MANIFEST_DIR"));
     machine.chromium(&[
         LIGHT,
-        "--window-size=1000,792",
+        "--window-size=1000,736",
         "--force-device-scale-factor=1.5",
         "--hide-scrollbars",
         &picture,
