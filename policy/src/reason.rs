@@ -131,6 +131,8 @@ pub enum Reason {
     TaskInterrupted,
     #[error("its turn had stopped when another prompt went in, so unpark cannot tell whether it was finished")]
     TaskTakenOver,
+    #[error("a turn was interrupted that may have been yours, so unpark cannot tell whether it ran, or will yet")]
+    TaskInDoubt,
     #[error("its turn ended with no answer")]
     TaskUnanswered,
     #[error("it was sent, and the transcript does not show it, so unpark cannot tell whether it ran")]

@@ -133,7 +133,7 @@ pub enum Done {
     UnqueuedInTurn(TaskId),
     #[display(" goes on with its tasks as soon as it is safe to")]
     TasksGoOn,
-    #[display(": its tasks wait until `unpark resume`")]
+    #[display(": no further prompt is sent for its tasks until you prompt it, or run `unpark resume`")]
     TasksHalted,
 }
 

@@ -140,6 +140,11 @@ impl Saved {
         self.is_parked() || !self.queue.is_empty() && !is_stuck && !self.exit.is_some_and(|exit| exit.quit)
     }
 
+    /// Whether its queue goes on with no help from the user.
+    pub fn has_tasks_ahead(&self) -> bool {
+        !self.queue.is_empty() && self.awaits_revival() && !self.excluded && self.state != State::NeedsHuman
+    }
+
     /// Whether it can be started afresh, since it has only tasks and has not had a turn.
     pub fn needs_no_conversation(&self) -> bool {
         !self.queue.is_empty()

@@ -3,7 +3,7 @@
 use derive_more::Display;
 use jiff::Timestamp;
 use serde::Serialize;
-use unpark_policy::{Doing, Reason, State, TaskState};
+use unpark_policy::{Doing, Reason, Role, State, TaskState};
 use unpark_store::Record;
 
 use crate::past::SessionPast;
@@ -69,6 +69,9 @@ fn of_state(record: &Record) -> Option<(NeedKind, String)> {
         State::NeedsHuman => NeedKind::NeedsHuman,
         State::GaveUp => NeedKind::GaveUp,
         State::Blocked => NeedKind::Blocked,
+        State::Parked if !record.live && session.role != Role::Supervised => {
+            return Some((NeedKind::NeedsHuman, "its process is gone, with work left".into()));
+        }
         State::Parked if !record.live => NeedKind::NotRunning,
         State::Parked if session.park().is_some_and(|park| park.delay.is_some()) => NeedKind::Blocked,
         State::Working if session.stretch.is_some_and(|stretch| stretch.doing == Doing::Stalled) => NeedKind::Stalled,

@@ -61,7 +61,9 @@ impl SessionReport {
         mut tasks: Vec<TaskLine>,
         changes: Option<Changes>,
     ) -> Self {
-        // A task's file is the better witness, but goes after a week.
+        // A task's file is the better witness, but goes after a week, and a full disk may have kept its end out.
+        let has_lost_end = |task: &TaskLine| task.state == TaskState::Failed && task.ended_at.is_none();
+        tasks.retain(|task| !has_lost_end(task) || past.tasks.iter().all(|end| end.id != task.id));
         let known = BTreeSet::from_iter(tasks.iter().map(|task| (task.id, task.ended_at)));
         let has_aged = |end: &&TaskEnd| !known.contains(&(end.id, Some(end.at)));
         let aged: Vec<TaskLine> = past.tasks.iter().filter(has_aged).map(TaskLine::from).collect();

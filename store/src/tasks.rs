@@ -136,7 +136,7 @@ impl Store {
     pub fn claim_summary(&self) -> io::Result<Tally> {
         let (_lock, mark) = (self.exclusively("tasks")?, self.root.join("last-summary.json"));
         let records = self.records().0;
-        if records.iter().any(|record| !record.session.queue.is_empty() && record.session.awaits_revival()) {
+        if records.iter().any(|record| record.session.has_tasks_ahead()) {
             return Ok(Tally::default());
         }
         let now = Timestamp::now();

@@ -8,7 +8,7 @@ use crate::delivery::step::Purpose;
 use crate::effect::{Effect, ProcessEffect, Timer};
 use crate::event::Event;
 use crate::journal::Note;
-use crate::notice::Ending;
+use crate::notice::{Ending, Notice};
 use crate::reason::Reason;
 use crate::request::Done;
 use crate::saved::Role;
@@ -52,9 +52,10 @@ impl Session {
         self.process.as_ref().is_some_and(|process| process.absence.is_some())
     }
 
-    /// A process that was closed is started again for the resume. With none to come, there is nothing left to watch.
+    /// A process that was closed is started again for a resume or a task. With none to come, there is nothing left to watch.
     pub(super) fn await_process(&mut self, now: Timestamp) {
-        let (is_due, is_parked) = (matches!(self.purpose(), Some(Purpose::Resume(..))), self.saved.is_parked());
+        let is_due = matches!(self.purpose(), Some(Purpose::Resume(..))) || self.is_sending_task();
+        let is_parked = self.saved.is_parked();
         let Some(Process { absence: Some(absence), .. }) = &mut self.process else { return };
         match *absence {
             Absence::Closed if is_due => {
@@ -67,6 +68,11 @@ impl Session {
             Absence::Starting(since) if !self.out.wait_for(Timer::Background, since, STARTS, now) => {
                 *absence = Absence::Closed;
                 self.tell_park(Event::Obstacle(Reason::LostInBackground), now);
+                if self.is_sending_task() {
+                    self.withdraw_task();
+                    self.halt_tasks(Reason::LostInBackground);
+                    self.notices.push(Notice::NeedsHuman(Reason::LostInBackground));
+                }
                 self.await_process(now);
             }
             _ => {}
@@ -86,6 +92,9 @@ impl Session {
         std::mem::take(&mut process.stopping)
             .into_iter()
             .for_each(|caller| self.out.done(caller, Done::LeftInBackground));
+        if closing == Some(Closing::Stop) {
+            self.drop_tasks(&Reason::SessionStopped, now);
+        }
         if closing == Some(Closing::Stop) && is_absent {
             self.tell_park(Event::End(Ending::Quit), now);
         } else if closing == Some(Closing::Stop) {

@@ -131,6 +131,7 @@ impl Session {
         self.report_stall(now);
         self.follow_hold(now);
         self.update_state(now);
+        self.owes_summary |= self.saved.has_tasks_ahead();
         self.keep_history(now);
         self.end_waiver();
         self.update_demand(now);
@@ -165,8 +166,7 @@ impl Session {
         effects.append(&mut self.out.effects);
         let usage = self.needs_usage(was_probed, was_opened).then_some(Effect::OpenUsage);
         let question = claim.or(usage).or_else(|| self.probe(was_probed).map(Effect::Probe));
-        effects
-            .extend(question.or_else(|| std::mem::take(&mut self.tasks.has_drained).then_some(Effect::ClaimSummary)));
+        effects.extend(question.or_else(|| self.claim_summary()));
         effects
     }
 
@@ -183,6 +183,11 @@ impl Session {
             && (self.holds_step() || self.phase().is_some_and(|phase| *phase != Phase::Arrived));
         let folder = || self.saved.folder().map(Into::into);
         self.slot_wanted.take().map(Effect::ClaimSlot).or_else(|| is_unplaced.then(|| Effect::Locate(folder())))
+    }
+
+    fn claim_summary(&mut self) -> Option<Effect> {
+        let has_tasks = self.saved.has_tasks_ahead();
+        (std::mem::replace(&mut self.owes_summary, has_tasks) && !has_tasks).then_some(Effect::ClaimSummary)
     }
 
     fn lookup_for_tasks(&mut self) -> Option<Effect> {

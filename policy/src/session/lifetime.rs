@@ -68,11 +68,7 @@ impl Session {
         }
         self.see(history, now);
         if reopened {
-            // Only the user reopens a session whose tasks have been given up on.
-            if self.saved.queue.halted.as_ref().is_some_and(|why| *why != Ending::Cancelled.words().into()) {
-                self.free_tasks();
-            }
-            self.tasks_lose_process(now);
+            self.tasks_are_reopened(now);
             // That history is the last process's, and whatever turn it left open died with it.
             (self.view.turn, self.delivering.has_resumed) = (Turn::Closed, false);
             self.delivering.by_keys = ByKeys::new(title, started, reopened);

@@ -18,6 +18,7 @@ mod queueing;
 mod requests;
 mod stalls;
 mod state;
+mod task_recovery;
 mod task_starts;
 mod task_turns;
 mod watching;
@@ -74,6 +75,8 @@ pub struct Session {
     calls: Calls,
     quota: Quota,
     tasks: Tasks,
+    /// It has had tasks ahead of it since a summary was last claimed.
+    owes_summary: bool,
     questions: Questions,
     /// A hold or a question before that was no silence.
     can_stall_since: Option<Timestamp>,
@@ -182,13 +185,18 @@ struct Tasks {
     /// Why its prompt could not be sent, and when.
     obstacle: Option<(Reason, Timestamp)>,
     refusals: u32,
+    /// The turn that was taken for its own may be the user's, with its prompt still behind that.
+    is_in_doubt: bool,
+    /// What runs in the background is not this round's, or has been waited for.
+    skips_background: bool,
+    /// Since when a failed check waits for that work to end.
+    awaits_background: Option<Timestamp>,
     /// A caller is waiting, and goes first.
     gives_way: bool,
     /// The user has asked for it to go now.
     is_urgent: bool,
     /// Who waits for a task to be stored, and the task until the host has it.
     adding: Option<(CallerId, Origin, Option<Task>)>,
-    has_drained: bool,
 }
 
 #[derive(Default)]
@@ -255,6 +263,7 @@ impl Session {
     pub fn new(saved: Saved, rules: Rules) -> Self {
         Self {
             last_saved: Some(saved.clone()),
+            owes_summary: saved.has_tasks_ahead(),
             saved,
             storage_failing: false,
             rules,

@@ -108,7 +108,6 @@ impl Session {
             self.tasks = Tasks { checks: self.tasks.checks, adding: self.tasks.adding.take(), ..Tasks::default() };
         }
         let progress = self.saved.queue.remove(id);
-        self.tasks.has_drained = self.saved.queue.is_empty();
         if progress.began.is_some() {
             // What `unpark resume` has set aside was for that task, and the next may follow with no rest between.
             (self.quota.waivers, self.quota.told_to_go) = (vec![], false);

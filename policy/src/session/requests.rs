@@ -82,7 +82,7 @@ impl Session {
         }
         match self.saved.park().map(Park::resume_went_out) {
             _ if !self.rules.settings.enabled => self.out.refuse(caller, Refusal::SwitchedOff),
-            None if !self.saved.queue.is_empty() => {
+            None if !self.saved.queue.is_empty() && self.is_watching() => {
                 (self.tasks.is_urgent, self.calls.last_turn.lost) = (self.saved.queue.sent().is_none(), false);
                 self.out.log(Note::Asked("resume"));
                 self.out.done(caller, Done::TasksGoOn);
@@ -103,7 +103,10 @@ impl Session {
             return self.cancel_hold(caller, now);
         }
         let Some(went_out) = self.saved.park().map(Park::resume_went_out) else {
-            return self.out.done(caller, Done::NothingToCancel);
+            self.halt_tasks(Ending::Cancelled.words().into());
+            return self
+                .out
+                .done(caller, if self.saved.queue.is_empty() { Done::NothingToCancel } else { Done::TasksHalted });
         };
         self.tell_park(Event::Cancel, now);
         match self.client_retries() {

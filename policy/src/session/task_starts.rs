@@ -105,7 +105,8 @@ impl Session {
         let (by_bridge, queue) = (takes_keys && !self.delivering.by_keys.has_begun(), &mut self.saved.queue);
         let Some(id) = queue.ids().next().filter(|_| queue.sent().is_none()) else { return };
         queue.first.send(by_bridge, now);
-        self.delivering.has_sent_task = true;
+        (self.delivering.has_sent_task, self.tasks.skips_background) =
+            (true, self.view.activity == Activity::Background);
         self.out.log(Note::TaskSent(id, queue.first.rounds));
     }
 

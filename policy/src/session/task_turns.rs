@@ -2,15 +2,13 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Closing, Session};
+use super::Session;
 use crate::effect::{Effect, Timer};
 use crate::event::{Author, Event};
-use crate::history::HistoryEvent;
 use crate::input::{Method, StoredTask};
 use crate::journal::Note;
-use crate::notice::Notice;
-use crate::parking::park::Phase;
 use crate::reason::Reason;
+use crate::seen::Activity;
 use crate::settings::RESUME_PREFIX;
 use crate::tasks::check::{CheckResult, MAX_ALIKE};
 use crate::tasks::check_end::CheckEnd;
@@ -22,8 +20,8 @@ use crate::time::after;
 use crate::view::RECORDED;
 use crate::words::OutsideText;
 
-/// A task that takes the machine down with it must not do so all night.
-const MAX_DEATHS: u32 = 3;
+/// How long a failed check waits for what its round has left running, which may be a server.
+const BACKGROUND_WORK: SignedDuration = SignedDuration::from_mins(10);
 
 impl Session {
     pub(super) fn task_read(&mut self, id: TaskId, task: StoredTask, now: Timestamp) {
@@ -42,7 +40,8 @@ impl Session {
                 if (at >= sent || sent > now) && self.may_be_tasks_prompt(at, by, signed) =>
             {
                 (self.tasks.next_round, self.tasks.obstacle, self.tasks.refusals) = (None, None, 0);
-                self.tasks.is_urgent = false;
+                (self.tasks.is_urgent, self.tasks.awaits_background) = (false, None);
+                self.tasks.is_in_doubt = !self.own_queue_takes().is_zero() && self.view.typed > after(sent, -RECORDED);
                 Stage::Working { sent: at, ended: None }
             }
             (Stage::Working { sent, ended: None }, &Event::Prompted { at, by }) if by.gives_work() && at > sent => {
@@ -70,7 +69,7 @@ impl Session {
         }
     }
 
-    fn turn_end(&self) -> Option<TurnEnd> {
+    pub(super) fn turn_end(&self) -> Option<TurnEnd> {
         self.view.has_answered.then_some(TurnEnd::Answered).or(self.view.interrupted.then_some(TurnEnd::Interrupted))
     }
 
@@ -79,9 +78,12 @@ impl Session {
         let stage = self.saved.queue.first.stage;
         match stage {
             Stage::Sent { .. } if !self.is_sending_task() && self.is_between_turns(now) => self.follow_prompt(now),
-            Stage::Working { sent, ended } if self.is_between_turns(now) && !self.may_hold_text(sent, now) => {
+            Stage::Working { ended, .. } if self.is_between_turns(now) && !self.may_go_on(now) => {
                 match ended.or(self.turn_end()) {
                     None if self.out.wait_for(Timer::Task, self.view.changed, RECORDED, now) => {}
+                    Some(TurnEnd::Interrupted) if self.tasks.is_in_doubt => {
+                        self.fail_task(Reason::TaskInDoubt, None, now)
+                    }
                     Some(TurnEnd::Interrupted) => self.fail_task(Reason::TaskInterrupted, None, now),
                     _ if has_check => self.saved.queue.first.stage = Stage::Checking,
                     Some(TurnEnd::Answered) => self.end_first_task(TaskState::Done, None, None, now),
@@ -117,10 +119,12 @@ impl Session {
         }
     }
 
-    /// The turn that has ended may have been the user's, with the task's prompt still behind it.
-    fn may_hold_text(&mut self, sent: Timestamp, now: Timestamp) -> bool {
-        let wait = self.own_queue_takes();
-        self.view.typed > after(sent, -wait) && self.out.wait_for(Timer::Task, self.view.changed, wait, now)
+    /// Whether a turn may be about to follow the one that has ended, and belong to the task.
+    fn may_go_on(&mut self, now: Timestamp) -> bool {
+        let own_queue = self.own_queue_takes();
+        let background = self.tasks.awaits_background.filter(|_| self.view.activity == Activity::Background);
+        self.tasks.is_in_doubt && self.out.wait_for(Timer::Task, self.view.changed, own_queue, now)
+            || background.is_some_and(|since| self.out.wait_for(Timer::Task, since, BACKGROUND_WORK, now))
     }
 
     fn start_check(&mut self) {
@@ -152,6 +156,11 @@ impl Session {
         let failure = match end {
             CheckEnd::Exited(0) => return self.end_first_task(TaskState::Done, None, None, now),
             CheckEnd::CannotRun(_) => Reason::Check(end),
+            // The agent may have ended its turn to wait for a build.
+            _ if self.view.activity == Activity::Background && !self.tasks.skips_background => {
+                (self.tasks.skips_background, self.tasks.awaits_background) = (true, Some(now));
+                return progress.stage = Stage::Working { sent: now, ended: Some(TurnEnd::Answered) };
+            }
             _ if progress.likeness.add(progress.rounds, &result) >= MAX_ALIKE => Reason::InCircles(end, MAX_ALIKE),
             _ if progress.rounds >= check.rounds => Reason::OutOfRounds(end, check.rounds),
             _ => match Text::new(&result.prompt(task, check, progress.rounds)) {
@@ -170,42 +179,5 @@ impl Session {
         if let Some(&id) = self.saved.queue.ids.front() {
             self.end_task(id, state, why, output, now);
         }
-    }
-
-    /// The transcript's last turn is final, since its process is gone. True if the task's own turn had not ended.
-    fn settle_task_turn(&mut self) -> bool {
-        let known = self.turn_end().filter(|_| self.saved.park().is_none());
-        let Stage::Working { ended: ended @ None, .. } = &mut self.saved.queue.first.stage else { return false };
-        *ended = known;
-        known.is_none()
-    }
-
-    /// With tasks to do, a turn that has died is parked and resumed like one that has stopped. No task is sent again.
-    pub(super) fn tasks_lose_process(&mut self, now: Timestamp) {
-        let was_cut = self.settle_task_turn() || self.died_mid_turn();
-        let is_unaccounted = matches!(self.phase(), None | Some(Phase::Arrived)) && !self.saved.queue.is_halted();
-        if !was_cut || !is_unaccounted || self.saved.queue.is_empty() || !self.is_watching() {
-            return;
-        }
-        self.out.push(Effect::History(HistoryEvent::Died));
-        self.saved.queue.deaths += 1;
-        if self.saved.queue.deaths > MAX_DEATHS {
-            self.halt_tasks(Reason::DiesInTurns(self.saved.queue.deaths));
-            self.notices.push(Notice::NeedsHuman(self.saved.without_process().1));
-        } else {
-            self.tell_park(Event::TurnDied, now);
-        }
-    }
-
-    /// Whatever the user has not dropped stays, for when the session is opened again.
-    pub(super) fn tasks_are_quit(&mut self, closing: Option<Closing>, now: Timestamp) {
-        if closing == Some(Closing::Stop) {
-            return self.drop_tasks(&Reason::SessionStopped, now);
-        }
-        if self.settle_task_turn() {
-            self.fail_task(Reason::TaskQuit, None, now);
-        }
-        let left = self.saved.queue.ids.len();
-        self.notices.extend((left > 0).then(|| Notice::TasksWait(Reason::TasksLeft(left, self.name()))));
     }
 }

@@ -160,5 +160,7 @@ impl Session {
         self.tell_park(Event::Unfollow(why), now);
         self.abandon_delivery();
         self.asking_since = None;
+        let waits = Reason::TasksWait(Reason::from(why.words()).into());
+        self.notices.extend((!self.saved.queue.is_empty()).then_some(Notice::TasksWait(waits)));
     }
 }

@@ -57,8 +57,14 @@ impl CheckResult {
     }
 }
 
-/// In a fence that nothing inside it can close.
+/// In a fence that nothing inside it can close, and with no `@` that a client would attach a file for.
 fn quoted(text: &str) -> String {
+    let mut is_in_word = false;
+    let inert = |it: char| {
+        let starts_word = !std::mem::replace(&mut is_in_word, it.is_ascii_alphanumeric());
+        (it == '@' && starts_word).then_some('\\').into_iter().chain([it])
+    };
+    let text: String = text.chars().flat_map(inert).collect();
     let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{text}\n{fence}")
@@ -117,6 +123,11 @@ mod tests {
     #[test]
     fn a_round_that_is_checked_again_counts_once() {
         assert_eq!(alike(&[(1, "no", Some((1, 1))), (1, "no", Some((1, 1))), (2, "no", Some((1, 1)))]), [1, 1, 2]);
+    }
+
+    #[test]
+    fn output_mentions_no_file() {
+        assert_eq!(quoted("@.env\nsee @a, me@home"), "```\n\\@.env\nsee \\@a, me@home\n```");
     }
 
     #[test]

@@ -245,3 +245,57 @@ fn past_a_limit_a_task_is_refused_with_the_way_out() {
     let effects = request(&mut crate::host::session(BY_COMMAND), Request::Queue(long), "1m");
     assert!(refusal(&effects).unwrap().1.contains("120 KiB"));
 }
+
+#[test]
+fn an_esc_in_a_turn_that_may_be_the_users_is_not_taken_for_the_tasks() {
+    let mut session =
+        session(Method::Command { warm_up: SignedDuration::from_secs(12), prompts: true, prepares: false });
+    queue(&mut session, &[1], "1m");
+    feed(&mut session, Input::Ran { run: 1, fault: None }, at("1m"));
+    feed(&mut session, Input::Typed(vec![Keypress::Enter], at("1m 2s")), at("1m 2s"));
+    let interrupted = Seen::Event(Event::Interrupted { at: at("1m 3s") });
+    see(&mut session, [prompted(Author::User, "1m 2s"), interrupted], "1m 3s");
+    assert_eq!(ends(&run_until(&mut session, "2m")), [(1, TaskState::Failed, Some(Reason::TaskInDoubt))]);
+}
+
+#[test]
+fn a_failed_check_waits_for_the_rounds_own_background_work_but_not_for_ever() {
+    let mut session = at_work(&[CHECKED]);
+    let ends_turn =
+        [Seen::Text("waiting".into()), answered("2m"), Seen::TurnEnded, Seen::Activity(Activity::Background)];
+    let started = see(&mut session, ends_turn, "2m");
+    let mut effects = check_ends(&mut session, &started, 1, "not yet", "2m");
+    effects.extend(run_until(&mut session, "11m 59s"));
+    assert!(sent(&effects).is_empty() && effects.iter().all(|it| !matches!(it, Effect::Check { .. })));
+    let started = run_until(&mut session, "12m");
+    assert_eq!(sent(&check_ends(&mut session, &started, 1, "not yet", "12m")).len(), 1);
+}
+
+#[test]
+fn a_queue_that_comes_to_wait_for_the_user_says_so_and_claims_the_summary() {
+    let claims = |effects: &[Effect]| effects.iter().filter(|it| matches!(it, Effect::ClaimSummary)).count();
+    let stop = Seen::Event(Event::Stopped(record(incurable(), at("2m"))));
+    for effects in [see(&mut at_work(&[1]), [stop], "2m"), request(&mut at_work(&[1]), Request::Exclude(true), "2m")] {
+        assert_eq!((claims(&effects), notices(&effects).len()), (1, 1), "{effects:?}");
+    }
+}
+
+#[test]
+fn a_cancel_lets_the_turn_end_and_starts_no_further_task() {
+    let mut session = at_work(&[1, 2]);
+    request(&mut session, Request::Cancel, "2m");
+    let effects = answer(&mut session, "3m");
+    assert_eq!((ends(&effects), sent(&effects)), (vec![(1, TaskState::Done, None)], vec![]));
+    assert_eq!(sent(&request(&mut session, Request::Resume, "4m")), ["task 2"]);
+}
+
+#[test]
+fn a_dead_turn_that_could_not_be_revived_is_resumed_when_the_user_reopens_it() {
+    let mut session = at_work(&[1]);
+    feed(&mut session, Input::Exited { code: Some(137), seen: vec![] }, at("2m"));
+    feed(&mut session, Input::RevivalChecked { place: None, obstacle: Some(Reason::WasAdopted) }, at("3m"));
+    assert_eq!(session.saved().state, State::NeedsHuman);
+    let mut session = start(session.saved().clone().reopened(Role::Supervised, at("1h")), Method::Keys);
+    feed(&mut session, Input::Linked(SUBMITS), at("1h"));
+    assert_eq!(sent(&run_until(&mut session, "1h 5s")), ["[unpark] Continue where you left off."]);
+}
