@@ -128,7 +128,7 @@ pub enum Command {
         #[command(flatten)]
         calling: Calling,
     },
-    /// Wait for a session's work to end, and print the result
+    /// Wait for a session's work or its tasks to end, and print the result
     #[command(after_help = "Examples:\n  unpark wait sh --timeout 10m\n  unpark wait api --for parked,idle")]
     Wait {
         /// May be left out if only one session fits

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use unpark_terminal::printable;
+use unpark_terminal::{Size, printable};
 
 const FOLDER_WIDTH: usize = 32;
 
@@ -68,6 +68,19 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
         column.set_padding((0, 2));
     }
     table.trim_fmt()
+}
+
+/// The terminal's size, or a small one for output that goes to a file or a mail.
+pub fn screen() -> Size {
+    Size::current().unwrap_or(Size { rows: 24, columns: 80, pixels: (0, 0) })
+}
+
+/// Further lines are indented as far as `first` goes.
+pub fn wrap(first: &str, text: &str, width: usize) -> Vec<String> {
+    let indent = " ".repeat(textwrap::core::display_width(first));
+    let options = textwrap::Options::new(width).initial_indent(first).subsequent_indent(&indent);
+    let whole_words = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), whole_words).into_iter().map(String::from).collect()
 }
 
 /// With `~` for the home folder. A long path keeps its end, which is what tells folders apart.

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tokio::io::Interest;
 use unpark_agents::{Running, Workplace};
-use unpark_policy::{Effect, Event, Input, Logged, ProcessEffect, Role, Seen};
+use unpark_policy::{Effect, Event, Input, Logged, ProcessEffect, Role, Seen, State};
 use unpark_protocol::Pane;
 use unpark_store::Store;
 use unpark_terminal::reactor;
@@ -83,7 +83,8 @@ pub async fn run(mut host: Host<impl Terminal>) {
             }
             incoming = host.events.next() => {
                 // Asking tmux takes a process, which is too much for each key that a bridge reports.
-                let may_act = host.driver.record.session.awaits_revival()
+                let session = &host.driver.record.session;
+                let may_act = (session.awaits_revival() || session.state == State::Blocked)
                     && !matches!(incoming, Incoming::Link(_) | Incoming::Power { .. });
                 if let Some(at) = may_act.then(|| host.driver.terminal.last_active()).flatten() {
                     host.feed(Input::UserActive(at));

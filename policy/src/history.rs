@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::quota::window::{WindowKind, WindowRise};
 use crate::tasks::end::TaskEnd;
+use crate::tasks::task::TaskId;
 use crate::words::Words;
 
 /// A stretch of work is written down in pieces of this length, so that a crash loses little of it.
@@ -27,6 +28,7 @@ pub enum HistoryEvent {
     Billed(WindowKind),
     Declined {
         tool: String,
+        task: Option<TaskId>,
     },
     /// The agent died in mid-turn, with tasks to do.
     Died,

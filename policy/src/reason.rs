@@ -125,7 +125,7 @@ pub enum Reason {
     Check(CheckEnd),
     #[error("it went in circles: for {1} rounds the check {0}, with the same output and no file changed")]
     InCircles(CheckEnd, u32),
-    #[error("after {rounds}, the check still {0}", rounds = counted(*.1 as usize, "round"))]
+    #[error("in round {1}, its last, the check {0}")]
     OutOfRounds(CheckEnd, u32),
     #[error("you interrupted its turn")]
     TaskInterrupted,
@@ -147,6 +147,8 @@ pub enum Reason {
     SessionExpired,
     #[error("task {0} cannot start: {1}")]
     TaskCannotStart(TaskId, Box<Reason>),
+    #[error("`unpark attach {0}` shows whether it is at a start-up dialog")]
+    MayBeStarting(Name),
     #[error("the check of task {0} is running")]
     Checking(TaskId),
     #[error("its tasks wait: {0}")]

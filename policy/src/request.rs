@@ -107,6 +107,8 @@ pub enum Done {
     CancelledBut(Reason),
     #[display(" has been stopped")]
     Stopped,
+    #[display(" has been stopped, and its {} dropped; `unpark queue` still has the text", counted(*_0, "task"))]
+    StoppedWithTasks(usize),
     #[display("'s window is closed, and unpark leaves it alone; its conversation is still open in the background")]
     LeftInBackground,
     #[display(" had no process left, and has been forgotten")]

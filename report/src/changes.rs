@@ -15,9 +15,6 @@ use crate::past::SessionPast;
 
 /// Each takes git a diff.
 const MAX_COMMITS: &str = "--max-count=2000";
-/// What the reflog calls the ways to make a commit. A merge, a pull or a rebase brings in older work.
-const COMMITTING: [&str; 4] = ["commit:", "commit (initial):", "cherry-pick:", "revert:"];
-const AMENDING: &str = "commit (amend):";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display)]
 #[display("+{added} -{removed}")]
@@ -94,8 +91,14 @@ pub fn by_session(sessions: &BTreeMap<Name, SessionPast>, since: Timestamp) -> B
 fn read(worktree: &Path, since: Timestamp) -> Option<Changes> {
     let ask = |arguments: &[&str]| Some(String::from_utf8_lossy(&git::ask(worktree, arguments)?).into_owned());
     let since = format!("--since=@{}", since.as_second().max(1 << 30));
-    let log =
-        ["log", "--walk-reflogs", "--date=unix", "--format=%x00%gd%n%gs%n%h%n%s", "--no-show-signature", MAX_COMMITS];
+    let log = [
+        "log",
+        "--walk-reflogs",
+        "--date=unix",
+        "--format=%x00%gd%n%gs%n%p%n%h%n%s",
+        "--no-show-signature",
+        MAX_COMMITS,
+    ];
     let counts = ["--shortstat", "--no-ext-diff", "--no-textconv", "--no-color"];
     let status = ask(&["status", "--porcelain", "--untracked-files=all"])?;
     let uncommitted = (!status.is_empty()).then(|| ask(&[&["diff"], &counts[..], &["HEAD", "--"]].concat())).flatten();
@@ -108,22 +111,40 @@ fn read(worktree: &Path, since: Timestamp) -> Option<Changes> {
     })
 }
 
-/// Oldest first. A commit that amends the one before takes its place.
+/// Oldest first, without those that an amendment or a reset has undone.
 fn commits_in(reflog: &str) -> Vec<Commit> {
-    let entry = |text: &'_ str| {
-        let [selector, action, id, subject, counts] = Vec::from_iter(text.splitn(5, '\n')).try_into().ok()?;
-        let at = Timestamp::from_second(selector.rsplit_once('{')?.1.strip_suffix('}')?.parse().ok()?).ok()?;
-        Some((action.to_owned(), Commit { id: id.into(), at, subject: subject.into(), lines: lines_in(counts) }))
-    };
-    let (mut commits, mut head) = (Vec::<Commit>::new(), String::new());
-    for (action, commit) in reflog.rsplit('\0').filter_map(entry) {
-        let before = std::mem::replace(&mut head, commit.id.clone());
-        if action.starts_with(AMENDING) {
-            commits.pop_if(|last| last.id == before);
+    // Each with its parents. Those before `kept` were made before the last checkout, on some other branch.
+    let (mut commits, mut kept) = (Vec::<(&str, Commit)>::new(), 0);
+    for (action, parents, commit) in reflog.rsplit('\0').filter_map(entry_in) {
+        let base = match action {
+            "commit (amend)" => Some(parents),
+            "reset" => Some(commit.id.as_str()),
+            _ => None,
+        };
+        if let Some(undone) = commits[kept..].iter().position(|&(parents, _)| Some(parents) == base) {
+            commits.truncate(kept + undone);
         }
-        commits.extend(COMMITTING.iter().chain([&AMENDING]).any(|it| action.starts_with(it)).then_some(commit));
+        match action {
+            "checkout" => kept = commits.len(),
+            // A merge, a pull or a rebase brings in older work.
+            "commit" | "commit (initial)" | "commit (amend)" | "cherry-pick" | "revert" => {
+                commits.push((parents, commit))
+            }
+            _ => {}
+        }
     }
-    commits
+    commits.into_iter().map(|(_, commit)| commit).collect()
+}
+
+/// What was done, and the commit that this led to, with its parents.
+fn entry_in(text: &str) -> Option<(&str, &str, Commit)> {
+    let [selector, action, parents, id, subject, counts] = Vec::from_iter(text.splitn(6, '\n')).try_into().ok()?;
+    let at = Timestamp::from_second(selector.rsplit_once('{')?.1.strip_suffix('}')?.parse().ok()?).ok()?;
+    Some((
+        action.split(':').next()?,
+        parents,
+        Commit { id: id.into(), at, subject: subject.into(), lines: lines_in(counts) },
+    ))
 }
 
 /// From a line such as "2 files changed, 3 insertions(+), 1 deletion(-)".

@@ -56,9 +56,10 @@ pub fn of(record: Option<&Record>, past: &SessionPast, tasks: &[TaskLine], comma
         let need = need(NeedKind::Billed, Some(*at), format!("it went on past the {window} limit, on credits"));
         Need { command: "unpark usage".into(), ..need }
     });
-    let declined = past.declines.iter();
-    let declined =
-        declined.map(|(at, tool)| need(NeedKind::Declined, Some(*at), format!("declined a request to use {tool}")));
+    let declined = past.declines.iter().map(|(at, tool, task)| {
+        let task = task.map(|id| format!(", in task {id}")).unwrap_or_default();
+        need(NeedKind::Declined, Some(*at), format!("declined a request to use {tool}{task}"))
+    });
     present.into_iter().chain(failed).chain(billed).chain(declined).collect()
 }
 

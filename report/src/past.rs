@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use rayon::prelude::*;
-use unpark_policy::{Doing, HistoryEvent, Name, TaskEnd, WindowKind, WindowRise, counted};
+use unpark_policy::{Doing, HistoryEvent, Name, TaskEnd, TaskId, WindowKind, WindowRise, counted};
 use unpark_store::{About, Account, HistoryDay, HistoryEntry, Record, Store};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub struct SessionPast {
     pub stops: usize,
     pub deaths: usize,
     pub used: BTreeMap<WindowKind, u32>,
-    pub declines: Vec<(Timestamp, String)>,
+    pub declines: Vec<(Timestamp, String, Option<TaskId>)>,
     pub billed: Vec<(Timestamp, WindowKind)>,
     pub tasks: Vec<TaskEnd>,
 }
@@ -60,7 +60,7 @@ impl Past {
             HistoryEvent::Spent { doing, from, to } => past.spend(doing, from.max(since)..to),
             HistoryEvent::Stopped { .. } => past.stops += 1,
             HistoryEvent::Died => past.deaths += 1,
-            HistoryEvent::Declined { tool } => past.declines.push((at, tool)),
+            HistoryEvent::Declined { tool, task } => past.declines.push((at, tool, task)),
             HistoryEvent::Billed(window) => past.billed.push((at, window)),
             HistoryEvent::Task(end) => past.tasks.push(end),
             HistoryEvent::Used(windows) => {

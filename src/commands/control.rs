@@ -11,6 +11,7 @@ use unpark_policy::{Answer, Basis, Call, MAX_TEXT, Period, Request, State, Verb}
 use unpark_store::Store;
 use unpark_watcher::when;
 
+use super::queue;
 use crate::common::exit_status;
 use crate::{output, sessions};
 
@@ -38,7 +39,8 @@ pub fn text(argument: String) -> Result<String> {
 }
 
 pub fn run(name: Option<&str>, verb: Verb, options: &Calling) -> Result<ExitCode> {
-    let record = sessions::choose(&Store::locate()?, name, &[|record| record.live])?;
+    let store = Store::locate()?;
+    let record = sessions::choose(&store, name, &[|record| record.live])?;
     let name = record.name();
     let answer = client::call(&record, Call { verb: verb.clone(), timeout: options.timeout }, |_: &Connection| {})?;
     if options.json {
@@ -54,9 +56,12 @@ pub fn run(name: Option<&str>, verb: Verb, options: &Calling) -> Result<ExitCode
             warn!("{name}: {remark}");
         }
     }
+    let awaited = Vec::from_iter(record.session.queue.ids().filter(|_| verb == Verb::Wait(Vec::new())));
+    let tasks = (!awaited.is_empty()).then(|| queue::outcome(&store, &awaited));
+    tasks.iter().for_each(|(tally, _)| warn!("{name}: {tally}"));
     Ok(match verb {
         _ if answer.timed_out => TIMED_OUT.into(),
-        _ if answer.sent == Some(false) => ExitCode::FAILURE,
+        _ if answer.sent == Some(false) || tasks.is_some_and(|(_, are_done)| !are_done) => ExitCode::FAILURE,
         Verb::Prompt(_) => match answer.exit_code {
             Some(code) => (code as u8).into(),
             None => exit_status(answer.state == State::Idle && answer.basis != Some(Basis::Marks)),

@@ -30,6 +30,11 @@ fn one_that_goes_in_circles_fails_early_and_no_notice_holds_its_words() {
     machine.queue(&["next"]);
     let failed = machine.tasks_become(&["failed", "done"]).remove(0);
     assert!(failed["rounds"] == 3 && failed["output"] == "private output", "{failed}");
+    let listed = machine.succeeds(&["queue"]);
+    assert!(
+        listed.lines().all(|line| line.chars().count() <= 80) && listed.contains("task 1 failed: it went"),
+        "{listed}"
+    );
     mentions(machine.notice("task_failed")["text"].as_str().unwrap(), "task 1 failed: it went in circles");
     machine.notice("finished");
     assert!(!format!("{:?} {:?}", machine.notices(), machine.journal()).contains("private"));

@@ -77,8 +77,9 @@ fn a_quit_keeps_the_tasks_and_says_how_to_reopen_and_a_stop_drops_them() {
     machine.tasks_become(&["done"]);
 
     machine.succeeds(&["pause"]);
-    machine.queue(&["second"]);
-    machine.succeeds(&["stop", "a"]);
+    mentions(&machine.queue(&["second"]), "and waits: resumes are paused");
+    machine.refuses(&["wait", "a"], 1, "0 done, 0 failed, 1 left");
+    mentions(&machine.succeeds(&["stop", "a"]), "1 task dropped");
     assert_eq!(machine.tasks_become(&["done", "removed"])[1]["text"], "second");
     mentions(machine.notice("cancelled")["text"].as_str().unwrap(), "1 task dropped");
     machine.refuses(&["queue", "add", "a", "third"], 1, "unpark run --name a --allow-prompts -- claude --resume ");
@@ -97,6 +98,7 @@ fn bad_tasks_are_refused_at_once_and_nothing_is_queued() {
         (&["a", "/clear"], 1, "start it with a word"),
         (&["a", "x", "--until", " "], 1, "would always pass"),
         (&["a", "x", "--until", "echo 'open"], 1, "sh cannot read the check"),
+        (&["a", "x", "--until", "08:00"], 1, "and not a time"),
         (&["a", "x", "--until", "true", "--rounds", "101"], 1, "from 1 to 100"),
         (&["a", "x", "--rounds", "3"], 2, "--until"),
     ] {
@@ -129,7 +131,7 @@ fn later_needs_no_opt_in_but_only_from_the_agent_itself() {
     mentions(&machine.written("nested"), "not an agent that this session follows");
     agent.cue(Cue::Run("exec unpark later < text".into()));
     agent.cue(Cue::Run("exec unpark later < /dev/null > listed".into()));
-    mentions(&machine.written("listed"), "1 waiting: write the tests");
+    mentions(&machine.written("listed"), "task 1 (waiting): write the tests");
     agent.becomes("parked");
     agent.release();
     machine.tasks_become(&["done"]);

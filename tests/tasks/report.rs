@@ -45,7 +45,8 @@ fn write_night(machine: &Machine) {
     git(
         machine,
         &format!(
-            "{}; seq 2 11 > a; git commit -qam first; seq 3 12 > a; git commit -qa --amend -m \"$1\"; touch b",
+            "{}; seq 2 11 > a; git commit -qam first; seq 3 12 > a; git commit -qa --amend -m \"$1\"; \
+            seq 500 > c; git add c; git commit -qm undone; git reset -q --hard HEAD~; touch b",
             at(90)
         ),
     );

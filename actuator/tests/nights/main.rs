@@ -17,8 +17,12 @@ use std::collections::BTreeMap;
 
 use host::Sabotage;
 use night::Night;
+use referee::Referee;
 use unpark_policy::Kind;
 use verdicts::{Deed, Foul};
+
+/// How much of a fouled night is shown.
+const TRACE_LINES: usize = 28;
 
 /// Fails with the end of the first night that has a foul.
 fn play_clean(nights: u64) -> BTreeMap<Deed, u64> {
@@ -44,7 +48,7 @@ fn play_clean(nights: u64) -> BTreeMap<Deed, u64> {
 fn ending(mut night: Night) -> String {
     night.trace = Some(Vec::new());
     let trace = night.play().trace.unwrap_or_default();
-    trace[trace.len().saturating_sub(std::env::var("TAIL").map_or(28, |it| it.parse().unwrap()))..].join("\n")
+    trace[trace.len().saturating_sub(TRACE_LINES)..].join("\n")
 }
 
 fn is_caught(sabotage: Sabotage, foul: Foul) -> bool {
@@ -73,16 +77,16 @@ fn left_alone_every_curable_stop_is_resumed() {
     }
 }
 
-/// Gives how many deaths were tried. Telling the user is no excuse here: nothing in these nights needs them.
+/// Gives how many deaths were tried. Only a box that keys cannot be sure of is an excuse for leaving a task to the user.
 fn kill_at_steps(nights: u32, stride: usize) -> u32 {
     let mut deaths = 0;
     for night in 0..nights {
         for step in (night % stride as u32..5000).step_by(stride) {
             let seed = night.into();
             let night = Night::with_tasks(seed, Some(step)).play();
-            let is_clean = night.referee.fouls.is_empty()
-                && night.referee.tasks.open().count() == 0
-                && night.referee.tasks.ends.len() >= 2;
+            let Referee { fouls, tasks, told_of_tasks, .. } = &night.referee;
+            let is_finished = tasks.open().count() == 0 && tasks.ends.len() >= 2;
+            let is_clean = fouls.is_empty() && (is_finished || *told_of_tasks && !night.has_bridge());
             assert!(
                 is_clean,
                 "seed {seed}, step {step}: {:?}\n{}",

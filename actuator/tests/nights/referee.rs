@@ -16,7 +16,7 @@ pub struct Referee {
     /// A turn has died with its process, in a night with tasks, and nothing has followed.
     turn_died: bool,
     /// The user has heard that the tasks wait for them, and none has been sent since.
-    told_of_tasks: bool,
+    pub told_of_tasks: bool,
     pasted: String,
     paused: bool,
     paused_since_stop: bool,
@@ -162,6 +162,7 @@ impl Referee {
         let is_stopped = self.stop.is_some()
             && now - self.stop_changed >= MAX_RECORD_LAG
             && !self.interrupted
+            && !self.objected
             && !self.clock_set_back;
         self.foul_if(is_in_turn || is_stopped || self.paused && !self.asked_to_resume, Foul::TaskCutIn);
         self.deeds.push(deed);

@@ -9,7 +9,7 @@ async function drain(stream) {
 }
 
 async function start($, on, { env = {}, refuses = false } = {}) {
-  const world = { links: 0, said: [], shown: [], entered: [], aborted: [], ran: [], requests: 0, clock: mock.clock(on) }
+  const world = { links: 0, said: [], shown: [], entered: [], aborted: [], ran: [], logged: [], requests: 0, clock: mock.clock(on) }
   const [readers, children] = [{}, {}]
   let opened
   mock.env(on, env)
@@ -19,6 +19,7 @@ async function start($, on, { env = {}, refuses = false } = {}) {
   on('session.usage', () => ({ value: world.usage ?? { rateLimits: [{ kind: 'five_hour', percentUsed: 40 }] } }))
   on('prompt.read', () => ({ value: { text: 'a private thought', cursor: 0 } }))
   on('ui.status', (_, e) => ({ value: void world.shown.push(e.text) }))
+  on('ui.log', (_, e) => ({ value: void world.logged.push(e.text) }))
   on('prompt.submit', (_, e) => (refuses ? { drop: 'no' } : (world.entered.push(e.text), { text: e.text })))
   on('prompt.edit', (_, e) => ({ text: e.text + e.inputText, cursor: 0 }))
   on('prompt.change', (_, e) => ({ text: e.text }))
@@ -268,7 +269,8 @@ test('a held step whose hook runs out of time sends no request', { timeoutMs: 60
 test("/later hands over the user's text and nobody else's, and its answer is not for the model", async ($, on) => {
   const world = await start($, on)
   const answer = await $.command.run({ command: 'later', args: 'write the tests', origin: { kind: 'composer' } })
-  expect([answer.text, answer.isTextDisplayOnly]).toEqual(['api: task 1 is queued', true])
+  await world.clock.settle()
+  expect([answer.text, answer.context, world.logged]).toEqual([undefined, undefined, ['api: task 1 is queued']])
   await $.command.run({ command: 'later', args: 'from a peer', origin: { kind: 'peer' } })
   expect(world.ran.map(run => [run.argv[1], run.init?.stdin ?? run.stdin])).toEqual([['later', 'write the tests']])
   expect([world.requests, world.entered]).toEqual([0, []])

@@ -78,7 +78,7 @@ impl Session {
                 self.usage_opened(usage.map(|it| *it), &gone, place.as_ref(), now)
             }
             Input::Located(place) => self.saved.place = Some(place),
-            Input::TaskStored(stored) => self.task_stored(stored),
+            Input::TaskStored(stored) => self.task_stored(stored, now),
             Input::TaskRead(id, task) => self.task_read(id, task, now),
             Input::Checked { run, result } => self.checked(run, result, now),
             Input::Summary(tally) => {

@@ -230,6 +230,7 @@ impl Session {
         let exit = Reason::Exited(code);
         self.out.log(Note::Exited(exit.clone()));
         self.stop_check();
+        let stopped = self.stopped();
         if quit {
             self.tasks_are_quit(closing, now)
         } else {
@@ -257,8 +258,12 @@ impl Session {
         self.settle_cancels(None);
         self.hold_wake(None);
         self.end_calls(code);
-        stopping.into_iter().for_each(|caller| self.out.done(caller, Done::Stopped));
+        stopping.into_iter().for_each(|caller| self.out.done(caller, stopped.clone()));
         self.out.push(Effect::Process(ProcessEffect::End { code, stopped: closing == Some(Closing::Stop) }));
+    }
+
+    pub(super) fn stopped(&self) -> Done {
+        if self.saved.queue.is_empty() { Done::Stopped } else { Done::StoppedWithTasks(self.saved.queue.ids().len()) }
     }
 
     /// Gives the exit code for the whole of a headless run.

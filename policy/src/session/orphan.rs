@@ -98,10 +98,11 @@ impl Session {
         match request {
             Request::Stop => {
                 self.tell_park(Event::End(Ending::Quit), now);
+                let done = if self.saved.queue.is_empty() { Done::Forgotten } else { self.stopped() };
                 self.drop_tasks(&Reason::SessionStopped, now);
                 self.saved.exit.get_or_insert(Exit { at: now, code: None, quit: true, mid_turn: false });
                 self.out.push(Effect::RemoveRecord);
-                self.out.done(caller, Done::Forgotten);
+                self.out.done(caller, done);
             }
             _ if self.phase().is_none() && self.saved.queue.is_empty() => {
                 self.out.refuse(caller, Refusal::Exited(self.name()))

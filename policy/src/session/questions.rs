@@ -74,7 +74,8 @@ impl Session {
         }
         declined.push(question.digest);
         self.out.respond(hook, Response::Decline(DECLINED));
-        self.out.push(Effect::History(HistoryEvent::Declined { tool: tool.to_string() }));
+        self.out
+            .push(Effect::History(HistoryEvent::Declined { tool: tool.to_string(), task: self.saved.queue.running() }));
         self.notices.push(Notice::Declined(tool, waited));
     }
 }

@@ -49,14 +49,14 @@ impl Session {
     }
 
     /// The caller is answered once the record has been saved too.
-    pub(super) fn task_stored(&mut self, stored: Result<TaskId, OsError>) {
+    pub(super) fn task_stored(&mut self, stored: Result<TaskId, OsError>, now: Timestamp) {
         let Some((caller, from, _)) = self.tasks.adding.take() else { return };
         match stored {
             Ok(id) => {
                 let ahead = self.saved.queue.ids.len();
                 self.saved.queue.ids.push_back(id);
                 self.out.log(Note::TaskQueued(id, from));
-                let waits = self.saved.queue.halted.clone().or_else(|| self.lacks_conversation());
+                let waits = self.why_tasks_wait(now).or_else(|| self.lacks_conversation());
                 self.out.respond(caller, Response::Queued(id, Done::Queued { id, ahead, waits }));
             }
             Err(error) => self.out.refuse(caller, Refusal::TaskNotStored(error)),

@@ -72,7 +72,7 @@ impl Session {
     }
 
     /// What keeps the next prompt from an agent that could take it.
-    fn why_tasks_wait(&mut self, now: Timestamp) -> Option<Reason> {
+    pub(super) fn why_tasks_wait(&mut self, now: Timestamp) -> Option<Reason> {
         let (settings, free_from) = (&self.rules.settings, self.rules.free_from(now));
         let mut is_recent = |wait| self.out.wait_for(Timer::Task, self.view.typed, wait, now);
         match &self.saved.queue.halted {
@@ -122,6 +122,7 @@ impl Session {
         if self.tasks.refusals >= MAX_REFUSALS {
             return self.fail_task(reason, None, now);
         }
+        let reason = if reason == Reason::NotIdle { reason.and(Reason::MayBeStarting(self.name())) } else { reason };
         let reason = Reason::TaskCannotStart(id, reason.into());
         if self.tasks.obstacle.replace((reason.clone(), now)).is_none_or(|(told, _)| told != reason) {
             self.notices.push(Notice::TasksWait(reason));

@@ -48,6 +48,17 @@ impl Session {
                 let ended = if is_stopped(at) { Some(TurnEnd::TakenOver) } else { self.turn_end() };
                 Stage::Working { sent, ended }
             }
+            // A hold that ends its turn leaves the same record, and a resume is to come.
+            (Stage::Working { sent, ended: None }, Event::Interrupted { .. })
+                if !self.quota.turn_was_cut && !self.saved.is_parked() =>
+            {
+                Stage::Working { sent, ended: Some(TurnEnd::Interrupted) }
+            }
+            // A prompt that had got behind another turn may be back in the box, or still to come.
+            (Stage::Sent { at: sent, signed: false }, &Event::Interrupted { at }) if at >= sent => {
+                self.tasks.is_in_doubt = true;
+                Stage::Working { sent, ended: Some(TurnEnd::Interrupted) }
+            }
             (Stage::Working { sent, ended: None }, Event::NewConversation) => {
                 let ended = self.turn_end().filter(|_| self.saved.park().is_none());
                 Stage::Working { sent, ended: ended.or(Some(TurnEnd::Unanswered)) }

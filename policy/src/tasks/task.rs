@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use thiserror::Error;
 
 use crate::text::{Text, TextError};
-use crate::time::Period;
+use crate::time::{Period, TimeOfDay};
 
 pub const DEFAULT_ROUNDS: u32 = 10;
 pub const DEFAULT_CHECK_TIME: Period = Period::mins(30);
@@ -56,6 +56,8 @@ pub enum TaskError {
     TooLongForArgument,
     #[error("the check is empty, and would always pass; give a command, or leave out --until")]
     EmptyCheck,
+    #[error("--until takes a command that has to pass, such as 'make test', and not a time")]
+    TimeForCheck,
     #[error("the check is over 16 KiB; put it in a script and name that")]
     LongCheck,
     #[error("a task takes from 1 to {MAX_ROUNDS} rounds; give --rounds a number in that range")]
@@ -70,6 +72,11 @@ impl Task {
         match &self.until {
             Some(check) if check.command.trim().is_empty() => Err(TaskError::EmptyCheck),
             Some(check) if check.command.len() > MAX_COMMAND => Err(TaskError::LongCheck),
+            Some(check)
+                if check.command.parse::<Period>().is_ok() || TimeOfDay::try_from(check.command.clone()).is_ok() =>
+            {
+                Err(TaskError::TimeForCheck)
+            }
             Some(check) if !(1..=MAX_ROUNDS).contains(&check.rounds) => Err(TaskError::Rounds),
             Some(check) if check.timeout.0.is_zero() => Err(TaskError::NoTime),
             _ => Ok(Self { text: Text::new(&self.text)?.into(), ..self }),

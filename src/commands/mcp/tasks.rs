@@ -46,7 +46,7 @@ pub fn remove(store: &Store, id: TaskId) -> Result<Changed> {
 pub fn list(store: &Store, ListTasks { session, skip }: ListTasks) -> Result<Tasks> {
     let (record, records, skip) = (sessions::named(store, &session)?, sessions::all(store), skip.unwrap_or_default());
     ensure_allowed(store, &record)?;
-    let all = queue::tasks(store, &records, Some(record.name().as_str())).skip(skip);
+    let all = queue::list::tasks(store, &records, Some(record.name().as_str())).skip(skip);
     let (all, cut): (Vec<_>, Vec<_>) = all.map(size::task).unzip();
     let tasks = fitting(all.into_iter());
     let (left_out, seen) = (cut.len() - tasks.len(), skip + tasks.len());

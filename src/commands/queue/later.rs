@@ -21,7 +21,11 @@ pub fn run() -> Result<()> {
     if text.trim().is_empty() {
         list(&store, &record);
     } else {
+        let has_option = text.split_whitespace().any(|word| word.starts_with("--until"));
         say!("{}", client::queue(&record, Task { text, until: None }, Some(parent_id()))?.1);
+        if has_option {
+            say!("It has no check: here, --until is only text. `unpark queue add` in a terminal takes one.");
+        }
     }
     Ok(())
 }
@@ -30,7 +34,7 @@ fn list(store: &Store, record: &Record) {
     let ids = record.session.queue.ids();
     let count = ids.len();
     for task in ids.take(LISTED).filter_map(|id| store.task_status(id)) {
-        say!("{} {}: {}", task.id, task.state, title(&task.text, TITLE_WIDTH));
+        say!("task {} ({}): {}", task.id, task.state, title(&task.text, TITLE_WIDTH));
     }
     match count {
         0 => say!("{} has no tasks. /later TEXT adds one.", record.name()),

@@ -1,24 +1,21 @@
 //! `queue`.
 
 pub mod later;
+pub mod list;
 
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
-use jiff::Timestamp;
-use serde_json::json;
 use unpark_actuator::{client, orphan};
-use unpark_policy::{Check, DEFAULT_CHECK_TIME, DEFAULT_ROUNDS, Period, Request, Task, TaskId};
+use unpark_policy::{Check, DEFAULT_CHECK_TIME, DEFAULT_ROUNDS, Period, Request, Task, TaskId, TaskState};
 use unpark_protocol::TaskStatus;
-use unpark_report::{title, way_back};
+use unpark_report::way_back;
 use unpark_store::{Record, Store};
 
 use super::control;
 use crate::{output, sessions};
-
-const TITLE_WIDTH: usize = 44;
 
 #[derive(Args)]
 #[command(
@@ -49,8 +46,9 @@ enum Change {
         after_help = "Examples:\n  unpark queue add api 'Update the changelog'\n  unpark queue add api 'Fix the flaky test' --until 'make check' --rounds 5"
     )]
     Add {
+        /// The session, as `unpark status` names it
         name: String,
-        /// The prompt; - reads it from standard input
+        /// The prompt; - reads it from standard input, and after -- it may begin with a dash
         text: String,
         /// The task is done only once this command exits with 0, in the session's folder
         #[arg(long, value_name = "CMD")]
@@ -67,7 +65,9 @@ enum Change {
     },
     /// Drop tasks that are waiting or running
     #[command(after_help = "Examples:\n  unpark queue remove 3\n  unpark queue remove 4 5 6")]
+    #[command(alias = "rm")]
     Remove {
+        /// As `unpark queue` shows it
         #[arg(value_name = "ID", required = true)]
         ids: Vec<TaskId>,
     },
@@ -76,7 +76,7 @@ enum Change {
 pub fn run(options: Options) -> Result<()> {
     let store = Store::locate()?;
     match options.change {
-        None => list(&store, options.name.as_deref(), options.json),
+        None => list::run(&store, options.name.as_deref(), options.json),
         Some(Change::Add { name, text, until, rounds, check_timeout: timeout, json }) => {
             let (record, until) =
                 (session_for_task(&store, &name)?, until.map(|command| Check { command, rounds, timeout }));
@@ -140,48 +140,13 @@ pub fn find(store: &Store, id: TaskId) -> Result<TaskStatus> {
     store.task_status(id).with_context(|| format!("there is no task {id}; `unpark queue` lists them"))
 }
 
-/// One that cannot be read is reported, and the others are still listed.
-pub fn tasks<'a>(store: &'a Store, records: &'a [Record], name: Option<&'a str>) -> impl Iterator<Item = TaskStatus> {
-    let readable = store.tasks(records, Timestamp::MIN).filter_map(|task| task.map_err(|error| warn!("{error}")).ok());
-    readable.filter(move |task| name.is_none_or(|name| task.session.as_str().eq_ignore_ascii_case(name)))
-}
-
-fn list(store: &Store, name: Option<&str>, json: bool) -> Result<()> {
-    store.sweep_tasks();
-    let records = sessions::all(store);
-    let mut tasks = tasks(store, &records, name).peekable();
-    if let Some(name) = name.filter(|_| tasks.peek().is_none()) {
-        sessions::named(store, name)?;
-    }
-    if json {
-        return output::json(&json!({"tasks": Vec::from_iter(tasks)}));
-    }
-    if tasks.peek().is_none() {
-        say!("No tasks. `unpark queue add {} TEXT` adds one.", name.unwrap_or("NAME"));
-        return Ok(());
-    }
-    say!("{}", output::table(&["ID", "SESSION", "STATE", "ROUNDS", "TASK", "UNTIL"], tasks.map(|task| cells(&task))));
-    let stuck =
-        records.iter().filter(|record| name.is_none_or(|name| record.name().as_str().eq_ignore_ascii_case(name)));
-    stuck.filter_map(why_it_waits).for_each(|line| say!("{line}"));
-    Ok(())
-}
-
-fn cells(task: &TaskStatus) -> Vec<String> {
-    let rounds = if task.until.is_some() { format!("{}/{}", task.rounds, task.max_rounds) } else { "-".into() };
-    let until = task.until.as_deref().map_or("-".into(), |command| title(command, TITLE_WIDTH / 2));
-    vec![
-        task.id.to_string(),
-        task.session.to_string(),
-        task.state.to_string(),
-        rounds,
-        title(&task.text, TITLE_WIDTH),
-        until,
-    ]
-}
-
-fn why_it_waits(record: &Record) -> Option<String> {
-    let (state, reason) = record.session.shown(record.live);
-    let reason = reason.filter(|_| !record.session.queue.is_empty())?;
-    Some(format!("{} is {state}: {reason}", record.name()))
+/// How these tasks stand now, and whether none has failed or is left.
+pub fn outcome(store: &Store, ids: &[TaskId]) -> (String, bool) {
+    let states = Vec::from_iter(
+        list::tasks(store, &store.records().0, None).filter(|it| ids.contains(&it.id)).map(|it| it.state),
+    );
+    let count = |wanted: &[TaskState]| states.iter().filter(|state| wanted.contains(state)).count();
+    let (done, failed) = (count(&[TaskState::Done]), count(&[TaskState::Failed]));
+    let left = count(&[TaskState::Waiting, TaskState::Running]);
+    (format!("of its tasks, {done} done, {failed} failed, {left} left"), failed + left == 0)
 }

@@ -10,13 +10,9 @@ use clap::Args;
 use jiff::Timestamp;
 use unpark_report::{Report, last_evening, page};
 use unpark_store::Store;
-use unpark_terminal::Size;
 use unpark_watcher::zone;
 
 use crate::{output, sessions, since};
-
-/// For a report that goes to a file or a mail.
-const SCREEN: Size = Size { rows: 24, columns: 80, pixels: (0, 0) };
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -50,7 +46,7 @@ pub fn run(options: &Options) -> Result<()> {
                 .with_context(|| format!("cannot write {}", path.display()))?;
             say!("{}\nWrote {}.", report.headline(), path.display());
         }
-        None => say!("{}", text::render(&report, Size::current().unwrap_or(SCREEN))),
+        None => say!("{}", text::render(&report, output::screen())),
     }
     Ok(())
 }

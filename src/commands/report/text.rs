@@ -8,7 +8,8 @@ use unpark_report::{Need, NeedKind, Report, SessionReport, title};
 use unpark_terminal::{Size, printable};
 use unpark_watcher::{when, zone};
 
-use crate::{figures, output};
+use crate::figures;
+use crate::output::{self, wrap};
 
 const HEADER: [&str; 9] = ["SESSION", "DONE", "FAILED", "COMMITS", "LINES", "QUOTA", "WORKED", "PARKED", "STOPS"];
 /// The command that was typed, and the next prompt.
@@ -44,13 +45,6 @@ pub fn render(report: &Report, screen: Size) -> String {
     lines.join("\n")
 }
 
-fn wrap(first: &str, text: &str, width: usize) -> Vec<String> {
-    let indent = " ".repeat(textwrap::core::display_width(first));
-    let options = textwrap::Options::new(width).initial_indent(first).subsequent_indent(&indent);
-    let whole_words = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
-    textwrap::wrap(&printable(text), whole_words).into_iter().map(String::from).collect()
-}
-
 fn needs(session: &SessionReport, width: usize, now: Timestamp) -> Vec<String> {
     let clock = |need: &Need| need.at.map_or("now".into(), |at| when::clock(at, now));
     let (declined, others): (Vec<_>, Vec<_>) =
@@ -69,8 +63,8 @@ fn needs(session: &SessionReport, width: usize, now: Timestamp) -> Vec<String> {
         );
     }
     for same in declined.chunk_by(|one, other| one.what == other.what) {
-        let again = Vec::from_iter(same.iter().skip(1).map(|need| clock(need))).join(", ");
-        let again = if again.is_empty() { again } else { format!(", and again at {again}") };
+        let last = same.last().filter(|_| same.len() > 1);
+        let again = last.map(|last| format!(" ({} times, up to {})", same.len(), clock(last))).unwrap_or_default();
         lines.extend(wrap(&format!("  {}  ", clock(same[0])), &format!("{}{again}", same[0].what), width));
     }
     lines

@@ -157,6 +157,10 @@ impl Night {
         night
     }
 
+    pub fn has_bridge(&self) -> bool {
+        self.bridge.abilities.is_some()
+    }
+
     pub fn has_yet_to_crash(&self) -> bool {
         self.host.dies_after.is_some()
     }

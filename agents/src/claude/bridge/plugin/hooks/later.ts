@@ -26,6 +26,8 @@ export function serveLater(on: On): void {
     // `bridge` is the client's name for the user's phone.
     const isUsers = e.origin.kind === 'composer' || e.origin.kind === 'bridge'
     const text = isUsers ? await answer($, e.args).catch(() => NO_ANSWER) : NOT_THE_USER
-    return { text, isTextDisplayOnly: true }
+    // Logged, since a command's own output is not drawn until the turn ends, which in a hold is hours away.
+    for (const line of text.split('\n')) $.ui.log(line)
+    return {}
   })
 }
