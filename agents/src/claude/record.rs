@@ -133,6 +133,10 @@ fn system_record(record: &Object, at: Timestamp) -> Body {
     }
     let notice =
         record.text("content").filter(|_| record.is("subtype", "informational")).unwrap_or_default().to_lowercase();
+    // What the bridge logs may quote a task, in any words.
+    if notice.starts_with("unpark: ") {
+        return Body::Other;
+    }
     // The client also says "cancelled" when it is shut down, which is not the user's Esc, and then offers no way back.
     if notice
         .strip_prefix("automatic continue cancelled")

@@ -46,6 +46,12 @@ fn where_the_client_does_not_wait_the_reset_is_unknown() {
 }
 
 #[test]
+fn a_task_that_the_bridge_lists_is_not_the_clients_wait() {
+    let quoted = WRAP_UP.replace("Usage limit reached", "unpark: task 1 (waiting): print Usage limit reached");
+    assert_eq!(only_stop(&quoted).cause.reset, None);
+}
+
+#[test]
 fn only_the_notes_own_field_makes_a_stop() {
     for transcript in [without("usageLimitNote"), WRAP_UP.replace("\"wrap_up\"", "\"other\"")] {
         assert!(transcript.contains("Wrap up"), "the answer quotes the note");
