@@ -15,6 +15,8 @@ pub struct Referee {
     pub tasks: Tasks,
     /// A turn has died with its process, in a night with tasks, and nothing has followed.
     turn_died: bool,
+    /// The clock has been set back, so the prompt that followed such a death may be dated before it.
+    may_seem_dead: bool,
     /// The user has heard that the tasks wait for them, and none has been sent since.
     pub told_of_tasks: bool,
     pasted: String,
@@ -162,7 +164,6 @@ impl Referee {
         let is_stopped = self.stop.is_some()
             && now - self.stop_changed >= MAX_RECORD_LAG
             && !self.interrupted
-            && !self.objected
             && !self.clock_set_back;
         self.foul_if(is_in_turn || is_stopped || self.paused && !self.asked_to_resume, Foul::TaskCutIn);
         self.deeds.push(deed);
@@ -188,11 +189,11 @@ impl Referee {
             self.foul_if(self.resumed && !self.asked_to_resume, Foul::DoubleResume);
             self.foul_if((self.paused || self.cancelled) && !self.asked_to_resume, Foul::UnwantedResume);
         } else if !std::mem::take(&mut self.asked_to_resume) {
-            self.foul_if(self.resumed || known && self.stop.is_none(), Foul::DoubleResume);
+            self.foul_if(self.resumed || known && self.stop.is_none() && !self.may_seem_dead, Foul::DoubleResume);
             let incurable = known && self.stop == Some(Kind::NeedsHuman);
             self.foul_if(self.paused || incurable || self.cancelled, Foul::UnwantedResume);
         }
-        (self.resumed, self.user_called) = (true, false);
+        (self.resumed, self.user_called, self.may_seem_dead) = (true, false, false);
     }
 
     pub fn unpark_says(&mut self, notice: &Notice) {
@@ -288,6 +289,7 @@ impl Referee {
         if self.stop.take().is_some() {
             self.stop_changed = now;
         }
+        self.may_seem_dead |= self.turn_died && self.clock_set_back;
         if self.objected {
             self.objection_lifted = now;
         }

@@ -42,7 +42,8 @@ impl Tasks {
     pub fn offer(&mut self, passes_from: Option<u32>) -> Task {
         let until = passes_from.map(|_| Check { command: "check".into(), rounds: 5, timeout: Period::mins(30) });
         self.passes_from.push(passes_from);
-        Task { text: format!("{MARK}{}", self.passes_from.len()), until }
+        // The full stop keeps a digit that the user types after it out of the number.
+        Task { text: format!("{MARK}{}.", self.passes_from.len()), until }
     }
 
     pub fn accept(&mut self, job: u64) {

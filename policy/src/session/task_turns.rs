@@ -44,6 +44,10 @@ impl Session {
                 self.tasks.is_in_doubt = !self.own_queue_takes().is_zero() && self.view.typed > after(sent, -RECORDED);
                 Stage::Working { sent: at, ended: None }
             }
+            // Now, since whoever reads the transcript after another death could not tell this prompt from the task's.
+            (Stage::Sent { at: sent, signed: false }, &Event::Prompted { at, by: Author::User }) if at >= sent => {
+                return self.task_died_unsent();
+            }
             (Stage::Working { sent, ended: None }, &Event::Prompted { at, by }) if by.gives_work() && at > sent => {
                 let ended = if is_stopped(at) { Some(TurnEnd::TakenOver) } else { self.turn_end() };
                 Stage::Working { sent, ended }
@@ -117,7 +121,11 @@ impl Session {
         if self.delivering.has_sent_task {
             return self.fail_task(Reason::TaskLost, None, now);
         }
-        // It died with the process that it was sent to.
+        self.task_died_unsent();
+    }
+
+    /// Its prompt died with the process that it was sent to.
+    fn task_died_unsent(&mut self) {
         self.out.log(Note::TaskUnsent);
         self.saved.queue.first.unsend();
     }

@@ -216,6 +216,17 @@ fn a_task_that_keeps_killing_its_agent_is_left_to_the_user() {
 }
 
 #[test]
+fn keys_that_died_with_their_process_are_not_mistaken_for_a_prompt_in_the_next() {
+    let mut session = session(Method::Keys);
+    queue(&mut session, &[1], "1m");
+    assert_eq!(session.saved().queue.running(), Some(TaskId(1)));
+    feed(&mut session, Input::Exited { code: Some(137), seen: vec![] }, at("1m"));
+    session = start(session.saved().clone().reopened(Role::Supervised, at("2m")), Method::Keys);
+    see(&mut session, [Seen::Activity(Activity::Busy), prompted(Author::User, "2m")], "2m");
+    assert_eq!((session.saved().queue.running(), session.saved().queue.ids().count()), (None, 1));
+}
+
+#[test]
 fn who_may_add_what() {
     let (plain, checked) = (task(1), task(CHECKED));
     for (origin, task, allows, code) in [

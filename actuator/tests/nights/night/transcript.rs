@@ -33,11 +33,17 @@ impl Night {
             let lag = self.rng.i64(5..60);
             self.plan(lag, Happening::Seen(Seen::Event(Event::Stopped(marker))));
         }
-        if marked && alone && self.loses_records && self.client.waits_until.is_none() && self.rng.u8(..6) == 0 {
+        // A real marker names its conversation, and waits until that one is followed. This one does not.
+        let may_be_lost = marked && alone && self.loses_records && !self.is_switching_conversation();
+        if may_be_lost && self.client.waits_until.is_none() && self.rng.u8(..6) == 0 {
             self.lose_last_turn();
         } else {
             self.append(Seen::Event(Event::Stopped(record)));
         }
+    }
+
+    fn is_switching_conversation(&self) -> bool {
+        self.agenda.values().any(|next| matches!(next, Happening::Seen(Seen::Event(Event::NewConversation))))
     }
 
     pub(super) fn lose_last_turn(&mut self) {
@@ -52,8 +58,7 @@ impl Night {
         ) = seen
         {
             self.earlier_turns.append(&mut self.last_turn);
-            self.incomplete &=
-                self.agenda.values().any(|next| matches!(next, Happening::Seen(Seen::Event(Event::NewConversation))));
+            self.incomplete &= self.is_switching_conversation();
         }
         self.last_turn.push((self.client.clock.wall(), seen.clone()));
         self.write_record(seen);
