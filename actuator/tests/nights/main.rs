@@ -35,8 +35,9 @@ fn play_clean(nights: u64) -> BTreeMap<Deed, u64> {
     }
     let report = |(foul, seeds): (&Foul, &Vec<u64>)| {
         format!(
-            "{foul:?} in {} of {nights} nights. Seed {} ends:\n{}\n",
+            "{foul:?} in {} of {nights} nights, first in {:?}. Seed {} ends:\n{}\n",
             seeds.len(),
+            &seeds[..seeds.len().min(8)],
             seeds[0],
             ending(Night::wild(seeds[0], None))
         )

@@ -26,6 +26,8 @@ pub struct Referee {
     pub clock_set_back: bool,
     /// The stop that nothing has followed.
     pub stop: Option<Kind>,
+    /// The user has been told that no further resume will come for it.
+    stop_is_closed: bool,
     /// When that last changed, which unpark cannot know at once.
     stop_changed: Millis,
     resumed: bool,
@@ -164,6 +166,7 @@ impl Referee {
         let is_stopped = self.stop.is_some()
             && now - self.stop_changed >= MAX_RECORD_LAG
             && !self.interrupted
+            && !self.stop_is_closed
             && !self.clock_set_back;
         self.foul_if(is_in_turn || is_stopped || self.paused && !self.asked_to_resume, Foul::TaskCutIn);
         self.deeds.push(deed);
@@ -214,7 +217,10 @@ impl Referee {
             }
             Notice::NeedsHuman(Reason::DiedMidTurn(_)) => self.deeds.push(Deed::DeathReported),
             Notice::Ended(Ending::UserEscaped) => self.foul_if(!self.user_escaped, Foul::FalseCancel),
-            Notice::Ended(Ending::DiedUnanswered) => self.foul_if(!self.died_since_resume, Foul::FalseCancel),
+            Notice::Ended(Ending::DiedUnanswered) => {
+                self.foul_if(!self.died_since_resume, Foul::FalseCancel);
+                self.stop_is_closed = true;
+            }
             _ => {}
         }
         self.user_called = matches!(
@@ -254,7 +260,7 @@ impl Referee {
             Effect::Stopped { record, .. } => {
                 (self.stop, self.stop_changed) = (Some(record.cause.kind), now);
                 (self.resumed, self.resume_arrived, self.interrupted) = (false, false, false);
-                (self.paused_since_stop, self.turn_died) = (self.paused, false);
+                (self.paused_since_stop, self.turn_died, self.stop_is_closed) = (self.paused, false, false);
                 self.woken_under_wait &= record.cause.kind != Kind::UsageLimit;
                 self.deeds.push(Deed::Stop);
             }
