@@ -22,6 +22,8 @@ pub struct Referee {
     pasted: String,
     paused: bool,
     paused_since_stop: bool,
+    /// Keys that have begun by stashing a draft run to their end, whatever is paused meanwhile.
+    stashed_in_free_time: Option<Millis>,
     /// That can put the client's own wait off for hours. unpark does not wait that long, and the wake cannot disarm it.
     pub clock_set_back: bool,
     /// The stop that nothing has followed.
@@ -116,6 +118,7 @@ impl Referee {
             (Key::Stash, None) => {
                 self.foul_if(client.stash.is_some() || client.input.starts_with('!'), Foul::DraftLost);
                 self.stashed_unannounced = !client.input.is_empty();
+                self.stashed_in_free_time = (!self.paused).then_some(now);
                 self.deeds.push(Deed::DraftStashed);
             }
             (Key::Paste(text), None) => {
@@ -168,7 +171,8 @@ impl Referee {
             && !self.interrupted
             && !self.stop_is_closed
             && !self.clock_set_back;
-        self.foul_if(is_in_turn || is_stopped || self.paused && !self.asked_to_resume, Foul::TaskCutIn);
+        let has_begun = self.stashed_in_free_time.take().is_some_and(|at| now - at < SECOND);
+        self.foul_if(is_in_turn || is_stopped || self.paused && !self.asked_to_resume && !has_begun, Foul::TaskCutIn);
         self.deeds.push(deed);
         self.told_of_tasks = false;
     }
