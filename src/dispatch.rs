@@ -14,6 +14,7 @@ use crate::commands::{
     status, steer, timer, uninstall, usage,
 };
 use crate::common::exit_status;
+use crate::input;
 
 pub fn dispatch(command: Command) -> Result<ExitCode> {
     let done = |()| ExitCode::SUCCESS;
@@ -39,13 +40,11 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::ExcludeSelf { undo } => reconcile::exclude_self(undo).map(done),
         Command::Audit(options) => audit::run(options),
         Command::Prompt { name, text, calling } => {
-            control::run(Some(&name), Verb::Prompt(control::text(text)?), &calling)
+            control::run(Some(&name), Verb::Prompt(input::text(text)?), &calling)
         }
-        Command::Send { name, text, calling, .. } => control::run(
-            Some(&name),
-            text.map(control::text).transpose()?.map_or(Verb::Interrupt, Verb::Send),
-            &calling,
-        ),
+        Command::Send { name, text, calling, .. } => {
+            control::run(Some(&name), text.map(input::text).transpose()?.map_or(Verb::Interrupt, Verb::Send), &calling)
+        }
         Command::Wait { name, states, calling } => control::run(name.as_deref(), Verb::Wait(states), &calling),
         Command::Read { name, calling } => control::run(name.as_deref(), Verb::Read, &calling),
         Command::AllowPrompts { name, off } => control::allow_prompts(name.as_deref(), off).map(done),

@@ -7,6 +7,7 @@ mod commands;
 mod common;
 mod dispatch;
 mod figures;
+mod input;
 mod installation;
 mod sessions;
 mod since;

@@ -1,13 +1,12 @@
 //! `send`, `wait`, `read`, `prompt` and `allow-prompts`.
 
-use std::io::Read;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::Args;
 use jiff::Timestamp;
 use unpark_actuator::client::{self, Connection};
-use unpark_policy::{Answer, Basis, Call, MAX_TEXT, Period, Request, State, Verb};
+use unpark_policy::{Answer, Basis, Call, Period, Request, State, Verb};
 use unpark_store::Store;
 use unpark_watcher::when;
 
@@ -25,17 +24,6 @@ pub struct Calling {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
-}
-
-/// `-` stands for standard input.
-pub fn text(argument: String) -> Result<String> {
-    if argument != "-" {
-        return Ok(argument);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin().take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= MAX_TEXT, "the text is over the limit of 1 MiB; put it in a file and name that");
-    Ok(String::from_utf8(bytes).context("the text is not UTF-8")?.trim_start_matches('\u{feff}').to_owned())
 }
 
 pub fn run(name: Option<&str>, verb: Verb, options: &Calling) -> Result<ExitCode> {

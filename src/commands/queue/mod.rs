@@ -14,8 +14,7 @@ use unpark_protocol::TaskStatus;
 use unpark_report::way_back;
 use unpark_store::{Record, Store};
 
-use super::control;
-use crate::{output, sessions};
+use crate::{input, output, sessions};
 
 #[derive(Args)]
 #[command(
@@ -80,7 +79,7 @@ pub fn run(options: Options) -> Result<()> {
         Some(Change::Add { name, text, until, rounds, check_timeout: timeout, json }) => {
             let (record, until) =
                 (session_for_task(&store, &name)?, until.map(|command| Check { command, rounds, timeout }));
-            add(&store, &record, Task { text: control::text(text)?, until }.validated()?, json)
+            add(&store, &record, Task { text: input::text(text)?, until }.validated()?, json)
         }
         Some(Change::Remove { ids }) => remove_all(&store, &BTreeSet::from_iter(ids)),
     }
