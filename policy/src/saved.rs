@@ -142,7 +142,10 @@ impl Saved {
 
     /// Whether its queue goes on with no help from the user.
     pub fn has_tasks_ahead(&self) -> bool {
-        !self.queue.is_empty() && self.awaits_revival() && !self.excluded && self.state != State::NeedsHuman
+        // A cancel leaves the task that is running to its end.
+        let is_in_task = self.queue.running().is_some() && self.state == State::Working && self.exit.is_none();
+        is_in_task
+            || !self.queue.is_empty() && self.awaits_revival() && !self.excluded && self.state != State::NeedsHuman
     }
 
     /// Whether it can be started afresh, since it has only tasks and has not had a turn.

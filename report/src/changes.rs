@@ -115,19 +115,20 @@ fn read(worktree: &Path, since: Timestamp) -> Option<Changes> {
 fn commits_in(reflog: &str) -> Vec<Commit> {
     // Each with its parents. Those before `kept` were made before the last checkout, on some other branch.
     let (mut commits, mut kept) = (Vec::<(&str, Commit)>::new(), 0);
+    // A rebase gives a commit another id, so the one that is amended is known by its subject.
+    let mut head = None;
     for (action, parents, commit) in reflog.rsplit('\0').filter_map(entry_in) {
-        let base = match action {
-            "commit (amend)" => Some(parents),
-            "reset" => Some(commit.id.as_str()),
-            _ => None,
-        };
-        if let Some(undone) = commits[kept..].iter().position(|&(parents, _)| Some(parents) == base) {
-            commits.truncate(kept + undone);
-        }
-        match action {
-            "checkout" => kept = commits.len(),
+        let before = head.replace(commit.subject.clone());
+        let amended = commits.iter().rposition(|(_, other)| Some(&other.subject) == before.as_ref());
+        match (action, amended) {
+            ("checkout", _) => kept = commits.len(),
+            ("reset", _) => {
+                let undone = commits[kept..].iter().position(|&(parents, _)| parents == commit.id);
+                commits.truncate(undone.map_or(commits.len(), |undone| kept + undone));
+            }
+            ("commit (amend)", Some(amended)) => commits[amended] = (parents, commit),
             // A merge, a pull or a rebase brings in older work.
-            "commit" | "commit (initial)" | "commit (amend)" | "cherry-pick" | "revert" => {
+            ("commit" | "commit (initial)" | "commit (amend)" | "cherry-pick" | "revert", _) => {
                 commits.push((parents, commit))
             }
             _ => {}

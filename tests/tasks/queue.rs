@@ -154,3 +154,15 @@ fn a_text_goes_a_week_after_its_end_and_stays_for_as_long_as_it_waits() {
     let night = &machine.json(&["report"])["sessions"][0];
     assert!(night["tasks_done"] == 1 && night["tasks"][0]["title"].is_null(), "{night}");
 }
+
+#[test]
+fn a_task_whose_file_is_lost_fails_the_wait_for_it() {
+    let machine = bridged();
+    let agent = machine.worker();
+    machine.api(Conditions::limit(in_seconds(3600)));
+    machine.queue(&["first"]);
+    agent.becomes("parked");
+    machine.queue(&["second"]);
+    std::fs::remove_file(machine.state_dir().join("tasks/2.json")).unwrap();
+    machine.refuses(&["wait", "a", "--timeout", "1s"], 124, "0 done, 1 failed, 1 left");
+}

@@ -126,3 +126,24 @@ fn the_page_has_one_axis_fits_a_phone_follows_the_theme_and_keeps_text_as_text()
     let expected = json!({"axes": 1, "work": [[30, 50], [0, 50], [10, 50], [20, 50]], "window": [50, 100], "text": &HOSTILE[..42]});
     assert_eq!(machine.on_a_phone("page.html", facts), expected);
 }
+
+#[test]
+fn a_commit_that_is_amended_on_another_branch_or_in_a_rebase_counts_once_and_keeps_the_others() {
+    let machine = Machine::new();
+    write_night(&machine);
+    let date = (Timestamp::now() - SignedDuration::from_mins(8)).as_second();
+    git(
+        &machine,
+        &format!(
+            "export GIT_COMMITTER_DATE='{date} +0000'; \
+            for it in one two three; do echo > $it; git add $it; git commit -qm $it; done; \
+            git checkout -qb other; git commit -q --amend -m 'three again'; \
+            GIT_SEQUENCE_EDITOR='sed -i.old 1,2s/pick/edit/' git rebase -qi HEAD~3; \
+            for it in one two; do git commit -q --amend -m \"$it again\"; git rebase --continue; done"
+        ),
+    );
+    let report: Value = serde_json::from_str(&machine.succeeds(&["report", "--json"])).unwrap();
+    let api = report["sessions"].as_array().unwrap().iter().find(|it| it["name"] == "api").unwrap();
+    let subjects = Vec::from_iter(api["changes"]["commits"].as_array().unwrap().iter().map(|it| &it["subject"]));
+    assert_eq!(subjects[1..], ["one again", "two again", "three again"]);
+}

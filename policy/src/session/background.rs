@@ -9,6 +9,7 @@ use crate::effect::{Effect, ProcessEffect, Timer};
 use crate::event::Event;
 use crate::journal::Note;
 use crate::notice::{Ending, Notice};
+use crate::quota::hold::Held;
 use crate::reason::Reason;
 use crate::request::Done;
 use crate::saved::Role;
@@ -48,6 +49,22 @@ impl Session {
         }
     }
 
+    /// The user has ended the process by the client's own command, so it is not started again until they say so.
+    pub(super) fn dismissed(&mut self, now: Timestamp) {
+        self.fail_quit_turn(now);
+        self.tell_park(Event::End(Ending::Quit), now);
+        self.withdraw_task();
+        if self.saved.hold.as_ref().is_some_and(|hold| hold.what == Held::Task) {
+            self.end_hold(Ending::HoldWithdrawn, now);
+        }
+        self.halt_tasks(Ending::Quit.words().into());
+        // With no window the session ends now, and tells of its tasks then.
+        if self.saved.role == Role::Supervised && self.saved.queue.is_halted() {
+            let why = self.why_tasks_wait(now);
+            self.notices.extend(why.map(|why| Notice::TasksWait(Reason::TasksWait(why.into()))));
+        }
+    }
+
     pub(super) fn is_absent(&self) -> bool {
         self.process.as_ref().is_some_and(|process| process.absence.is_some())
     }
@@ -55,7 +72,8 @@ impl Session {
     /// A process that was closed is started again for a resume or a task. With none to come, there is nothing left to watch.
     pub(super) fn await_process(&mut self, now: Timestamp) {
         let is_due = matches!(self.purpose(), Some(Purpose::Resume(..))) || self.is_sending_task();
-        let is_parked = self.saved.is_parked();
+        let is_between_tasks = self.saved.queue.sent().is_none() && !self.view.in_turn();
+        let is_to_come = self.saved.is_parked() || self.saved.has_tasks_ahead() && is_between_tasks;
         let Some(Process { absence: Some(absence), .. }) = &mut self.process else { return };
         match *absence {
             Absence::Closed if is_due => {
@@ -64,7 +82,7 @@ impl Session {
                 self.out.push(Effect::Respawn);
                 self.out.set(Timer::Background, after(now, STARTS));
             }
-            Absence::Closed if !is_parked && self.saved.role == Role::Adopted => self.finish(None, now),
+            Absence::Closed if !is_to_come && self.saved.role == Role::Adopted => self.finish(None, now),
             Absence::Starting(since) if !self.out.wait_for(Timer::Background, since, STARTS, now) => {
                 *absence = Absence::Closed;
                 self.tell_park(Event::Obstacle(Reason::LostInBackground), now);

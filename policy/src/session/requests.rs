@@ -102,8 +102,8 @@ impl Session {
         if self.saved.hold.as_ref().is_some_and(|hold| hold.what != Held::Resume) {
             return self.cancel_hold(caller, now);
         }
+        self.halt_tasks(Ending::Cancelled.words().into());
         let Some(went_out) = self.saved.park().map(Park::resume_went_out) else {
-            self.halt_tasks(Ending::Cancelled.words().into());
             return self
                 .out
                 .done(caller, if self.saved.queue.is_empty() { Done::NothingToCancel } else { Done::TasksHalted });

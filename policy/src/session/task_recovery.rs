@@ -7,7 +7,7 @@ use crate::effect::Effect;
 use crate::event::Event;
 use crate::history::HistoryEvent;
 use crate::notice::{Ending, Notice};
-use crate::parking::park::Phase;
+use crate::parking::park::{Park, Phase};
 use crate::reason::Reason;
 use crate::tasks::queue::Stage;
 
@@ -45,10 +45,17 @@ impl Session {
         if self.saved.queue.halted.as_ref().is_some_and(|why| *why != Ending::Cancelled.words().into()) {
             self.free_tasks();
         }
-        if self.saved.park().is_some_and(|park| park.after_death && matches!(park.phase, Phase::NeedsHuman { .. })) {
+        let was_left = |park: &Park| park.after_death && matches!(park.phase, Phase::NeedsHuman { .. });
+        if self.saved.park().is_some_and(was_left) && !self.saved.queue.is_empty() {
             self.tell_park(Event::TurnDied, now);
         }
         self.tasks_lose_process(now);
+    }
+
+    pub(super) fn fail_quit_turn(&mut self, now: Timestamp) {
+        if self.settle_task_turn() {
+            self.fail_task(Reason::TaskQuit, None, now);
+        }
     }
 
     /// Whatever the user has not dropped stays, for when the session is opened again.
@@ -56,9 +63,7 @@ impl Session {
         if closing == Some(Closing::Stop) {
             return self.drop_tasks(&Reason::SessionStopped, now);
         }
-        if self.settle_task_turn() {
-            self.fail_task(Reason::TaskQuit, None, now);
-        }
+        self.fail_quit_turn(now);
         let left = self.saved.queue.ids.len();
         self.notices.extend((left > 0).then(|| Notice::TasksWait(Reason::TasksLeft(left, self.name()))));
     }

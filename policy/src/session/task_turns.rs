@@ -35,6 +35,7 @@ impl Session {
     /// Called before the view and the park have heard of the event.
     pub(super) fn note_for_task(&mut self, event: &Event, now: Timestamp) {
         let is_stopped = |at| self.saved.park().is_some_and(|park| park.stop.at < at);
+        let was_held = self.quota.turn_was_cut || self.saved.park().is_some_and(|park| park.after_hold);
         let stage = match (self.saved.queue.first.stage, event) {
             (Stage::Sent { at: sent, signed }, &Event::Prompted { at, by })
                 if (at >= sent || sent > now) && self.may_be_tasks_prompt(at, by, signed) =>
@@ -54,7 +55,7 @@ impl Session {
             }
             // A hold that ends its turn leaves the same record, and a resume is to come.
             (Stage::Working { sent, ended: None }, Event::Interrupted { .. })
-                if !self.quota.turn_was_cut && !self.saved.is_parked() =>
+                if !was_held && !self.saved.is_parked() =>
             {
                 Stage::Working { sent, ended: Some(TurnEnd::Interrupted) }
             }

@@ -40,7 +40,7 @@ impl Session {
                 Seen::Conversation(conversation) => self.saved.conversation = Some(conversation),
                 Seen::Moved { to, .. } => self.moved(to, now),
                 Seen::RunsIn(pid) => self.runs_in(pid, now),
-                Seen::Dismissed => self.tell_park(Event::End(Ending::Quit), now),
+                Seen::Dismissed => self.dismissed(now),
                 Seen::Closed => self.finish(None, now),
                 Seen::ResumeHeld(reason) if matches!(self.phase(), Some(Phase::Sent { .. })) => {
                     self.tell_park(Event::Obstacle(reason), now);

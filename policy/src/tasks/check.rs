@@ -38,7 +38,11 @@ impl CheckResult {
 
     /// The prompt for the round after `round`. The task may have been compacted away, so it is said again.
     pub(crate) fn prompt(&self, task: &Task, check: &Check, round: u32) -> String {
-        let output = if self.output.0.is_empty() { "It printed nothing.".into() } else { quoted(&self.output.0) };
+        let output = match without_mentions(&self.output.0) {
+            output if output.is_empty() => "It printed nothing.".into(),
+            output if output == self.output.0 => quoted(&output),
+            output => format!("{}\nThe backslash before an @ is not the check's.", quoted(&output)),
+        };
         format!(
             "The task is not done yet: its check {end}. This is round {next} of at most {most}. Make the check pass by \
              mending the cause, and do not weaken it.\n\nThe task:\n{task}\n\nThe check:\n{command}\n\nThe end of its \
@@ -57,14 +61,18 @@ impl CheckResult {
     }
 }
 
-/// In a fence that nothing inside it can close, and with no `@` that a client would attach a file for.
-fn quoted(text: &str) -> String {
+/// With no `@` that a client would attach a file for. The task and the command are the user's, and keep theirs.
+fn without_mentions(text: &str) -> String {
     let mut is_in_word = false;
     let inert = |it: char| {
         let starts_word = !std::mem::replace(&mut is_in_word, it.is_ascii_alphanumeric());
         (it == '@' && starts_word).then_some('\\').into_iter().chain([it])
     };
-    let text: String = text.chars().flat_map(inert).collect();
+    text.chars().flat_map(inert).collect()
+}
+
+/// In a fence that nothing inside it can close.
+fn quoted(text: &str) -> String {
     let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{text}\n{fence}")
@@ -98,6 +106,7 @@ impl Likeness {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tasks::task::DEFAULT_CHECK_TIME;
 
     type Workspace = Option<(u64, u64)>;
 
@@ -126,8 +135,12 @@ mod tests {
     }
 
     #[test]
-    fn output_mentions_no_file() {
-        assert_eq!(quoted("@.env\nsee @a, me@home"), "```\n\\@.env\nsee \\@a, me@home\n```");
+    fn output_mentions_no_file_and_the_users_own_words_stay_as_they_are() {
+        let check = Check { command: "test --grep '@smoke'".into(), rounds: 3, timeout: DEFAULT_CHECK_TIME };
+        let task = Task { text: "Follow @plan.md".into(), until: None };
+        let prompt = CheckResult::new(CheckEnd::Exited(1), b"@.env\nsee @a, me@home", None).prompt(&task, &check, 1);
+        assert!(prompt.contains("\nFollow @plan.md\n") && prompt.contains("\ntest --grep '@smoke'\n"), "{prompt}");
+        assert!(prompt.contains("```\n\\@.env\nsee \\@a, me@home\n```\nThe backslash"), "{prompt}");
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use jiff::SignedDuration;
 use unpark_policy::{
     Abilities, Activity, Author, CallerId, CheckEnd, CheckResult, Effect, Event, Input, Keypress, Method, Notice,
-    Order, Origin, ProcessEffect, Reading, Reason, Report, Request, Response, Role, Seen, Session, State, Task, TaskId,
-    TaskState, Verb,
+    Order, Origin, ProcessEffect, Reading, Reason, Report, Request, Response, Role, Saved, Seen, Session, State,
+    StepEnd, Task, TaskId, TaskState, Verb,
 };
 
 use crate::bench::*;
@@ -54,6 +54,19 @@ fn refusal(effects: &[Effect]) -> Option<(u8, String)> {
         Effect::Respond(_, Response::Refused(refusal)) => Some((refusal.exit_code(), refusal.to_string())),
         _ => None,
     })
+}
+
+fn summaries(effects: &[Effect]) -> usize {
+    effects.iter().filter(|it| matches!(it, Effect::ClaimSummary)).count()
+}
+
+/// Holds its work until 5h.
+fn keep_from_credits(session: &mut Session, time: &str) {
+    let mut rules = session.rules().clone();
+    rules.settings.quota.use_credits = false;
+    feed(session, Input::Rules(rules.into()), at(time));
+    let reading = Reading { windows: vec![five_hour(99.0, "5h")], at: at(time), asked: Some(at(time)) };
+    see(session, [Seen::Usage(reading)], time);
 }
 
 fn check_ends(session: &mut Session, started: &[Effect], code: i32, output: &str, time: &str) -> Vec<Effect> {
@@ -146,11 +159,7 @@ fn a_text_that_is_refused_is_told_once_and_fails_at_the_third_try() {
 #[test]
 fn a_task_is_held_before_it_is_sent_and_a_cancel_keeps_it() {
     let mut session = session(BY_COMMAND);
-    let mut rules = session.rules().clone();
-    rules.settings.quota.use_credits = false;
-    feed(&mut session, Input::Rules(rules.into()), at("0s"));
-    let reading = Reading { windows: vec![five_hour(99.0, "5h")], at: at("1s"), asked: Some(at("1s")) };
-    see(&mut session, [Seen::Usage(reading)], "1s");
+    keep_from_credits(&mut session, "1s");
     assert!(sent(&queue(&mut session, &[1], "1m")).is_empty());
     assert_eq!((session.saved().state, session.saved().queue.running()), (State::Parked, None));
     request(&mut session, Request::Cancel, "2m");
@@ -284,10 +293,9 @@ fn a_failed_check_waits_for_the_rounds_own_background_work_but_not_for_ever() {
 
 #[test]
 fn a_queue_that_comes_to_wait_for_the_user_says_so_and_claims_the_summary() {
-    let claims = |effects: &[Effect]| effects.iter().filter(|it| matches!(it, Effect::ClaimSummary)).count();
     let stop = Seen::Event(Event::Stopped(record(incurable(), at("2m"))));
     for effects in [see(&mut at_work(&[1]), [stop], "2m"), request(&mut at_work(&[1]), Request::Exclude(true), "2m")] {
-        assert_eq!((claims(&effects), notices(&effects).len()), (1, 1), "{effects:?}");
+        assert_eq!((summaries(&effects), notices(&effects).len()), (1, 1), "{effects:?}");
     }
 }
 
@@ -309,4 +317,96 @@ fn a_dead_turn_that_could_not_be_revived_is_resumed_when_the_user_reopens_it() {
     let mut session = start(session.saved().clone().reopened(Role::Supervised, at("1h")), Method::Keys);
     feed(&mut session, Input::Linked(SUBMITS), at("1h"));
     assert_eq!(sent(&run_until(&mut session, "1h 5s")), ["[unpark] Continue where you left off."]);
+}
+
+#[test]
+fn a_dead_turn_whose_task_was_removed_is_not_resumed_when_the_user_reopens_it() {
+    let mut session = at_work(&[1]);
+    feed(&mut session, Input::Exited { code: Some(137), seen: vec![] }, at("2m"));
+    feed(&mut session, Input::RevivalChecked { place: None, obstacle: Some(Reason::WasAdopted) }, at("3m"));
+    request(&mut session, Request::Unqueue(TaskId(1)), "4m");
+    let mut session = start(session.saved().clone().reopened(Role::Supervised, at("1h")), Method::Keys);
+    let mut effects = feed(&mut session, Input::Linked(SUBMITS), at("1h"));
+    effects.extend(run_until(&mut session, "2h"));
+    assert_eq!(sent(&effects), [""; 0]);
+}
+
+#[test]
+fn a_cancel_that_comes_after_the_resume_still_starts_no_further_task() {
+    let mut session = at_work(&[1, 2]);
+    let stop = Seen::Event(Event::Stopped(record(limit(at("1h")), at("2m"))));
+    see(&mut session, [stop, Seen::TurnEnded, Seen::Activity(Activity::Idle)], "2m");
+    assert_eq!(sent(&request(&mut session, Request::Resume, "3m")), ["[unpark] Continue where you left off."]);
+    see(&mut session, [Seen::Activity(Activity::Busy), prompted(Author::Unpark, "3m")], "3m");
+    request(&mut session, Request::Cancel, "4m");
+    let effects = answer(&mut session, "5m");
+    assert_eq!((ends(&effects), sent(&effects)), (vec![(1, TaskState::Done, None)], vec![]));
+    assert_eq!(sent(&request(&mut session, Request::Resume, "6m")), ["task 2"]);
+}
+
+#[test]
+fn after_a_cancel_the_summary_waits_for_the_task_that_is_running() {
+    let mut session = at_work(&[1]);
+    assert_eq!(summaries(&request(&mut session, Request::Cancel, "2m")), 0);
+    assert_eq!(summaries(&answer(&mut session, "3m")), 1);
+}
+
+#[test]
+fn a_turn_that_a_hold_has_ended_is_not_taken_for_an_esc_when_it_is_read_again() {
+    let mut session = at_work(&[CHECKED]);
+    feed(&mut session, Input::Linked(Abilities { hold: true, ..SUBMITS }), at("2m"));
+    keep_from_credits(&mut session, "2m");
+    feed(&mut session, Input::Reported(Report::Ask { id: 1, missed: false }), at("3m"));
+    let cut = [prompted(Author::Caller, "1m"), Seen::Event(Event::Interrupted { at: at("4m") })];
+    let end = StepEnd { answered: false, aborted: false, windows: vec![] };
+    feed(&mut session, Input::Reported(Report::Stepped { id: 1, end }), at("4m"));
+    feed(&mut session, Input::Exited { code: Some(137), seen: vec![cut[1].clone()] }, at("4m"));
+    feed(&mut session, Input::RevivalChecked { place: None, obstacle: Some(Reason::WasAdopted) }, at("5m"));
+    assert_eq!(session.saved().state, State::NeedsHuman);
+
+    let mut session = start(session.saved().clone().reopened(Role::Supervised, at("6h")), Method::Keys);
+    feed(&mut session, Input::Linked(SUBMITS), at("6h"));
+    see(&mut session, cut, "6h");
+    assert_eq!(sent(&request(&mut session, Request::Resume, "6h 1m")), ["[unpark] Continue where you left off."]);
+    see(&mut session, [Seen::Activity(Activity::Busy), prompted(Author::Unpark, "6h 1m")], "6h 1m");
+    let started = answer(&mut session, "7h");
+    assert_eq!(ends(&started), []);
+    assert_eq!(ends(&check_ends(&mut session, &started, 0, "", "7h")), [(CHECKED, TaskState::Done, None)]);
+}
+
+fn in_background(role: Role) -> Session {
+    let saved = Saved { allow_prompts: true, background: true, ..Saved::new("api".parse().unwrap(), role, START) };
+    let mut session = start(saved, Method::Keys);
+    feed(&mut session, Input::Linked(Abilities { hold: true, ..SUBMITS }), at("0s"));
+    session
+}
+
+fn respawns(effects: &[Effect]) -> bool {
+    effects.iter().any(|it| matches!(it, Effect::Respawn))
+}
+
+#[test]
+fn a_background_process_that_is_closed_in_a_pause_is_started_again_for_its_task() {
+    let mut session = in_background(Role::Adopted);
+    let rules = unpark_policy::Rules { paused_until: Some(at("3h")), ..session.rules().clone() };
+    feed(&mut session, Input::Rules(rules.into()), at("0s"));
+    queue(&mut session, &[1], "1m");
+    let mut effects = see(&mut session, [Seen::RunsIn(None)], "1h");
+    effects.extend(run_until(&mut session, "2h 59m"));
+    assert!(notices(&effects).is_empty() && !respawns(&effects), "{effects:?}");
+    assert!(respawns(&run_until(&mut session, "3h")));
+}
+
+#[test]
+fn a_background_conversation_that_the_user_stops_is_not_started_again_for_its_tasks() {
+    for role in [Role::Adopted, Role::Supervised] {
+        let mut session = in_background(role);
+        keep_from_credits(&mut session, "1s");
+        queue(&mut session, &[1], "1m");
+        assert_eq!(session.saved().state, State::Parked);
+        let mut effects = see(&mut session, [Seen::RunsIn(None), Seen::Dismissed], "2m");
+        effects.extend(run_until(&mut session, "9h"));
+        assert!(!respawns(&effects) && ends(&effects).is_empty(), "{effects:?}");
+        assert_eq!(notices(&effects).iter().filter(|it| matches!(it, Notice::TasksWait(_))).count(), 1, "{effects:?}");
+    }
 }

@@ -145,7 +145,8 @@ pub fn outcome(store: &Store, ids: &[TaskId]) -> (String, bool) {
         list::tasks(store, &store.records().0, None).filter(|it| ids.contains(&it.id)).map(|it| it.state),
     );
     let count = |wanted: &[TaskState]| states.iter().filter(|state| wanted.contains(state)).count();
-    let (done, failed) = (count(&[TaskState::Done]), count(&[TaskState::Failed]));
+    let unreadable = ids.len() - states.len();
+    let (done, failed) = (count(&[TaskState::Done]), count(&[TaskState::Failed]) + unreadable);
     let left = count(&[TaskState::Waiting, TaskState::Running]);
     (format!("of its tasks, {done} done, {failed} failed, {left} left"), failed + left == 0)
 }
