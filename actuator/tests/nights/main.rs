@@ -15,10 +15,11 @@ mod world;
 
 use std::collections::BTreeMap;
 
+use client::Overlay;
 use host::Sabotage;
 use night::Night;
 use referee::Referee;
-use unpark_policy::Kind;
+use unpark_policy::{Kind, Notice, Reason};
 use verdicts::{Deed, Foul};
 
 /// How much of a fouled night is shown.
@@ -78,16 +79,26 @@ fn left_alone_every_curable_stop_is_resumed() {
     }
 }
 
-/// Gives how many deaths were tried. Only a box that keys cannot be sure of is an excuse for leaving a task to the user.
-fn kill_at_steps(nights: u32, stride: usize) -> u32 {
-    let mut deaths = 0;
+/// Only a start-up dialog, or a box that keys cannot be sure of, is an excuse for leaving a task to the user.
+fn needs_user(night: &Night) -> bool {
+    !night.has_bridge()
+        && match &night.referee.told_of_tasks {
+            Some(Notice::NeedsHuman(Reason::StartUpDialog)) => night.client.overlay == Some(Overlay::StartUp),
+            Some(Notice::TasksWait(Reason::TaskCannotStart(_, why))) => **why == Reason::Draft,
+            _ => false,
+        }
+}
+
+/// Gives how many deaths were tried, and how many of them left tasks to the user.
+fn kill_at_steps(nights: u32, stride: usize) -> (u32, u32) {
+    let (mut deaths, mut left) = (0, 0);
     for night in 0..nights {
         for step in (night % stride as u32..5000).step_by(stride) {
             let seed = night.into();
             let night = Night::with_tasks(seed, Some(step)).play();
-            let Referee { fouls, tasks, told_of_tasks, .. } = &night.referee;
+            let Referee { fouls, tasks, .. } = &night.referee;
             let is_finished = tasks.open().count() == 0 && tasks.ends.len() >= 2;
-            let is_clean = fouls.is_empty() && (is_finished || *told_of_tasks && !night.has_bridge());
+            let is_clean = fouls.is_empty() && (is_finished || needs_user(&night));
             assert!(
                 is_clean,
                 "seed {seed}, step {step}: {:?}\n{}",
@@ -97,21 +108,22 @@ fn kill_at_steps(nights: u32, stride: usize) -> u32 {
             if night.has_yet_to_crash() {
                 break;
             }
-            deaths += 1;
+            (deaths, left) = (deaths + 1, left + u32::from(!is_finished));
         }
     }
-    deaths
+    (deaths, left)
 }
 
 #[test]
 fn killed_after_any_effect_it_loses_no_task_and_runs_none_twice() {
-    assert!(kill_at_steps(12, 23) > 200);
+    assert!(kill_at_steps(12, 23).0 > 200);
 }
 
 #[test]
 #[ignore = "takes a minute"]
 fn killed_after_each_effect_of_a_hundred_nights_it_loses_no_task_and_runs_none_twice() {
-    println!("{} deaths", kill_at_steps(100, 1));
+    let (deaths, left) = kill_at_steps(100, 1);
+    println!("{deaths} deaths, of which {left} left tasks to the user");
 }
 
 #[test]

@@ -15,10 +15,10 @@ pub struct Referee {
     pub tasks: Tasks,
     /// A turn has died with its process, in a night with tasks, and nothing has followed.
     turn_died: bool,
-    /// The clock has been set back, so the prompt that followed such a death may be dated before it.
+    /// The clock has been set back, so the work that followed such a death may be dated before it.
     may_seem_dead: bool,
-    /// The user has heard that the tasks wait for them, and none has been sent since.
-    pub told_of_tasks: bool,
+    /// How the user has heard that the tasks wait for them, if none has been sent since.
+    pub told_of_tasks: Option<Notice>,
     pasted: String,
     paused: bool,
     paused_since_stop: bool,
@@ -174,7 +174,7 @@ impl Referee {
         let has_begun = self.stashed_in_free_time.take().is_some_and(|at| now - at < SECOND);
         self.foul_if(is_in_turn || is_stopped || self.paused && !self.asked_to_resume && !has_begun, Foul::TaskCutIn);
         self.deeds.push(deed);
-        self.told_of_tasks = false;
+        self.told_of_tasks = None;
     }
 
     pub fn task_ends(&mut self, job: u64, end: &TaskEnd) {
@@ -205,7 +205,9 @@ impl Referee {
 
     pub fn unpark_says(&mut self, notice: &Notice) {
         self.told_since_death = true;
-        self.told_of_tasks |= matches!(notice, Notice::TasksWait(_) | Notice::NeedsHuman(_) | Notice::Unanswered);
+        if matches!(notice, Notice::TasksWait(_) | Notice::NeedsHuman(_) | Notice::Unanswered) {
+            self.told_of_tasks = Some(notice.clone());
+        }
         match notice {
             Notice::TaskFailed(_, reason) if reason.to_string().contains("stashed;") => {
                 return self.stashed_unannounced = false;
@@ -265,6 +267,7 @@ impl Referee {
                 (self.stop, self.stop_changed) = (Some(record.cause.kind), now);
                 (self.resumed, self.resume_arrived, self.interrupted) = (false, false, false);
                 (self.paused_since_stop, self.turn_died, self.stop_is_closed) = (self.paused, false, false);
+                self.may_seem_dead = false;
                 self.woken_under_wait &= record.cause.kind != Kind::UsageLimit;
                 self.deeds.push(Deed::Stop);
             }
@@ -299,7 +302,7 @@ impl Referee {
         if self.stop.take().is_some() {
             self.stop_changed = now;
         }
-        self.may_seem_dead |= self.turn_died && self.clock_set_back;
+        self.may_seem_dead |= self.turn_died && self.clock_set_back && !self.resumed;
         if self.objected {
             self.objection_lifted = now;
         }
@@ -310,7 +313,7 @@ impl Referee {
     pub fn morning(&mut self, client: &Client) {
         let excused = self.user_called || self.interrupted || self.objected;
         self.foul_if(self.stop.is_some() && !excused, Foul::LostPark);
-        self.foul_if(self.tasks.open().count() > 0 && !excused && !self.told_of_tasks, Foul::TaskLost);
+        self.foul_if(self.tasks.open().count() > 0 && !excused && self.told_of_tasks.is_none(), Foul::TaskLost);
         self.foul_if(self.stashed_unannounced && client.stash.is_some(), Foul::DraftLost);
     }
 }

@@ -59,9 +59,8 @@ impl Session {
         }
         self.halt_tasks(Ending::Quit.words().into());
         // With no window the session ends now, and tells of its tasks then.
-        if self.saved.role == Role::Supervised && self.saved.queue.is_halted() {
-            let why = self.why_tasks_wait(now);
-            self.notices.extend(why.map(|why| Notice::TasksWait(Reason::TasksWait(why.into()))));
+        if self.saved.role == Role::Supervised {
+            self.tell_of_halt(now);
         }
     }
 

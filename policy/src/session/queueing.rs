@@ -120,6 +120,11 @@ impl Session {
         self.saved.queue.halted = Some(why).filter(|_| !self.saved.queue.is_empty());
     }
 
+    pub(super) fn tell_of_halt(&mut self, now: Timestamp) {
+        let why = self.why_tasks_wait(now).filter(|_| self.saved.queue.is_halted());
+        self.notices.extend(why.map(|why| Notice::TasksWait(Reason::TasksWait(why.into()))));
+    }
+
     /// For `unpark resume`, and for a prompt of the user's.
     pub(super) fn free_tasks(&mut self) {
         (self.saved.queue.halted, self.saved.queue.deaths, self.tasks.obstacle) = (None, 0, None);

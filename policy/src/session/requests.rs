@@ -109,6 +109,8 @@ impl Session {
                 .done(caller, if self.saved.queue.is_empty() { Done::NothingToCancel } else { Done::TasksHalted });
         };
         self.tell_park(Event::Cancel, now);
+        // The answer speaks only of the resume.
+        self.tell_of_halt(now);
         match self.client_retries() {
             Some(reason) => self.out.done(caller, Done::CancelledBut(reason)),
             None if went_out => self.out.done(caller, Done::CancelledLate),

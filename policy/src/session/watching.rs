@@ -13,6 +13,7 @@ use crate::reason::Reason;
 use crate::seen::Seen;
 use crate::state::State;
 use crate::time::within;
+use crate::view::RECORDED;
 use crate::view::keys::Keypress;
 
 /// How long a question may wait before the user hears of it.
@@ -61,17 +62,20 @@ impl Session {
             _ => return,
         };
         self.quota.turn_ended.take_if(|&mut ended| by.gives_work() && at > ended);
+        let is_users =
+            by == Author::User && self.calls.last_turn.unconfirmed.is_none() && !self.saved.queue.awaits_prompt();
+        // A start in the future means that the clock was set back, and then only a fresh prompt is known to be new.
+        if is_users && (at >= self.saved.started || self.saved.started > now && within(at, RECORDED, now)) {
+            self.free_tasks();
+            self.questions.declined.clear();
+        }
         if at < self.saved.started {
             return;
         }
         let is_first = !std::mem::replace(&mut self.quota.has_had_prompt, true) && !matches!(seen, Seen::Queued { .. });
         let has_left_since = self.quota.user_left.is_some_and(|left| (at..=now).contains(&left));
-        if by == Author::User && self.calls.last_turn.unconfirmed.is_none() && !self.saved.queue.awaits_prompt() {
-            self.free_tasks();
-            self.questions.declined.clear();
-            if !is_first && !has_left_since {
-                self.quota.user_prompted = at;
-            }
+        if is_users && !is_first && !has_left_since {
+            self.quota.user_prompted = at;
         }
     }
 

@@ -338,10 +338,21 @@ fn a_cancel_that_comes_after_the_resume_still_starts_no_further_task() {
     see(&mut session, [stop, Seen::TurnEnded, Seen::Activity(Activity::Idle)], "2m");
     assert_eq!(sent(&request(&mut session, Request::Resume, "3m")), ["[unpark] Continue where you left off."]);
     see(&mut session, [Seen::Activity(Activity::Busy), prompted(Author::Unpark, "3m")], "3m");
-    request(&mut session, Request::Cancel, "4m");
+    let effects = request(&mut session, Request::Cancel, "4m");
+    assert!(notices(&effects).iter().any(|it| matches!(it, Notice::TasksWait(_))), "{effects:?}");
     let effects = answer(&mut session, "5m");
     assert_eq!((ends(&effects), sent(&effects)), (vec![(1, TaskState::Done, None)], vec![]));
     assert_eq!(sent(&request(&mut session, Request::Resume, "6m")), ["task 2"]);
+}
+
+#[test]
+fn a_prompt_lifts_a_cancel_after_the_clock_has_been_set_back_but_an_old_one_does_not() {
+    let mut session = start(at_work(&[1, 2]).saved().clone().reopened(Role::Supervised, at("5h")), Method::Keys);
+    request(&mut session, Request::Cancel, "5h");
+    see(&mut session, [prompted(Author::User, "1h")], "2h");
+    assert!(session.saved().queue.is_halted());
+    see(&mut session, [prompted(Author::User, "3h")], "3h");
+    assert!(!session.saved().queue.is_halted());
 }
 
 #[test]

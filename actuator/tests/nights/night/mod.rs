@@ -66,7 +66,7 @@ pub struct Night {
     pub referee: Referee,
     /// Kept only on request.
     pub trace: Option<Vec<String>>,
-    client: Client,
+    pub client: Client,
     host: Host,
     bridge: Bridge,
     has_inbox: bool,
