@@ -3,8 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::builder::PossibleValuesParser;
+use clap::error::ErrorKind;
+use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
 use jiff::Timestamp;
+use unpark_agents::AGENTS;
 use unpark_policy::{Priority, State};
 
 use crate::commands::control::{self, Calling};
@@ -20,6 +23,8 @@ pub struct Cli {
     pub command: Command,
 }
 
+pub const QUOTA_DRILL: &str = "quota";
+
 const EXAMPLES: &str = "\
 Examples:
   unpark drill              watch a rehearsal, with no account needed
@@ -28,12 +33,8 @@ Examples:
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run Claude Code under unpark; every argument goes to it
-    #[command(disable_help_flag = true)]
-    Claude(Passed),
-    /// Run Codex under unpark; every argument goes to it
-    #[command(disable_help_flag = true)]
-    Codex(Passed),
+    #[command(flatten)]
+    Agent(AgentCommand),
     /// Run any command in a session
     #[command(
         after_help = "Examples:\n  unpark run --name api -- claude --model opus\n  unpark run --agent claude -- ./my-wrapper\n  unpark run --detach --name sh -- bash"
@@ -163,11 +164,12 @@ pub enum Command {
     Mcp,
     /// Rehearse a usage limit or a hold, at no cost
     #[command(
-        after_help = "Examples:\n  unpark drill          with a built-in stand-in agent\n  unpark drill claude   with your own Claude Code, a made-up login and a local API\n  unpark drill codex    the same, with your own Codex\n  unpark drill quota    a turn that is held short of the limit, so that nothing is billed"
+        after_help = "Examples:\n  unpark drill          with a built-in stand-in agent\n  unpark drill claude   with your own Claude Code, a made-up login and a local API\n  unpark drill codex    the same with your own Codex, and so for `opencode` and `pi`\n  unpark drill quota    a turn that is held short of the limit, so that nothing is billed"
     )]
     Drill {
         /// A real client to use in place of the stand-in, or `quota` for a hold
-        subject: Option<DrillSubject>,
+        #[arg(value_parser = PossibleValuesParser::new(unpark_drill::clients().chain([QUOTA_DRILL])))]
+        subject: Option<String>,
         /// The client's program, if it is not the one on PATH
         #[arg(long, value_name = "PATH", requires = "subject")]
         client: Option<PathBuf>,
@@ -187,7 +189,7 @@ pub enum Command {
         /// The config folder [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
         dir: Option<PathBuf>,
     },
-    /// Make a plain `claude` run under unpark, with a shell function
+    /// Make a plain `claude`, or any other agent, run under unpark, with shell functions
     InstallShell(shell::Install),
     /// Take the function out of the shell's start-up file
     UninstallShell(shell::Uninstall),
@@ -217,15 +219,39 @@ pub enum Command {
     Man { dir: PathBuf },
 }
 
-#[derive(Args)]
-pub struct Passed {
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-    pub arguments: Vec<OsString>,
+/// A command for each agent that is built in. It holds the agent's name and its arguments.
+pub struct AgentCommand(pub Vec<OsString>);
+
+impl FromArgMatches for AgentCommand {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let (name, passed) = matches.subcommand().ok_or(clap::Error::new(ErrorKind::MissingSubcommand))?;
+        Ok(Self([name.into()].into_iter().chain(Passed::from_arg_matches(passed)?.arguments).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|command| *self = command)
+    }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum DrillSubject {
-    Claude,
-    Codex,
-    Quota,
+impl Subcommand for AgentCommand {
+    fn augment_subcommands(unpark: clap::Command) -> clap::Command {
+        unpark.subcommands(AGENTS.iter().map(|agent| {
+            let about = format!("Run {} under unpark; every argument goes to it", agent.title);
+            Passed::augment_args(clap::Command::new(&*agent.name)).about(about).disable_help_flag(true)
+        }))
+    }
+
+    fn augment_subcommands_for_update(unpark: clap::Command) -> clap::Command {
+        Self::augment_subcommands(unpark)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        AGENTS.iter().any(|agent| agent.name == name)
+    }
+}
+
+#[derive(Args)]
+struct Passed {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
 }

@@ -7,7 +7,7 @@ use unpark_drill::Target;
 use unpark_policy::Verb;
 use unpark_watcher::programs::own_path;
 
-use crate::cli::{Command, DrillSubject, Passed};
+use crate::cli::{AgentCommand, Command, QUOTA_DRILL};
 use crate::commands::run::{self, Run};
 use crate::commands::{
     attach, audit, config, control, doctor, explain, hook, log, manual, mcp, pause, queue, reconcile, report, shell,
@@ -19,8 +19,7 @@ use crate::input;
 pub fn dispatch(command: Command) -> Result<ExitCode> {
     let done = |()| ExitCode::SUCCESS;
     match command {
-        Command::Claude(passed) => run_agent("claude", passed),
-        Command::Codex(passed) => run_agent("codex", passed),
+        Command::Agent(AgentCommand(command)) => run::run(Run { command, ..Run::default() }),
         Command::Run(options) => run::run(options),
         Command::Attach { name } => attach::run(name.as_deref()),
         Command::Status(options) => status::run(options).map(done),
@@ -55,12 +54,11 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Drill { subject, client } => {
             let target = match subject {
                 None => Target::StandIn,
-                Some(DrillSubject::Claude) => Target::Claude { client },
-                Some(DrillSubject::Codex) => Target::Codex { client },
-                Some(DrillSubject::Quota) if client.is_some() => {
+                Some(name) if name != QUOTA_DRILL => Target::Client { name, program: client },
+                Some(_) if client.is_some() => {
                     bail!("`drill quota` runs only the built-in stand-in; leave out --client")
                 }
-                Some(DrillSubject::Quota) => return unpark_drill::run_quota(&own_path()?).map(exit_status),
+                Some(_) => return unpark_drill::run_quota(&own_path()?).map(exit_status),
             };
             unpark_drill::run(&own_path()?, target).map(exit_status)
         }
@@ -71,8 +69,4 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::InstallTimer => timer::install().map(done),
         Command::UninstallTimer => timer::uninstall().map(done),
     }
-}
-
-fn run_agent(program: &str, passed: Passed) -> Result<ExitCode> {
-    run::run(Run { command: [program.into()].into_iter().chain(passed.arguments).collect(), ..Run::default() })
 }

@@ -220,7 +220,7 @@ fn a_session_that_was_parked_in_format_1_is_brought_back_and_resumed() {
 }
 
 fn restore_usage(machine: &Machine, frozen: &str) {
-    let account = Account { agent: "claude".into(), config_dir: machine.claude_config().0 };
+    let account = Account { agent: "claude".into(), config_dir: machine.claude_config().0, provider: None };
     restore(machine, Store::at(machine.state_dir()).usage_file(&account), frozen);
 }
 
@@ -257,7 +257,7 @@ fn a_session_that_was_at_a_task_in_format_1_is_brought_back_and_finishes_it() {
 
 #[test]
 fn usage_of_format_1_is_found_by_its_name_and_holds_work() {
-    let account = Account { agent: "claude".into(), config_dir: "/scratch/home/.claude".into() };
+    let account = Account { agent: "claude".into(), config_dir: "/scratch/home/.claude".into(), provider: None };
     let file = Store::at("/state".into()).usage_file(&account);
     assert_eq!(file, Path::new("/state/usage/claude-00dc9ff67ed892de.json"));
 

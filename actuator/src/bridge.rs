@@ -1,9 +1,11 @@
 //! `unpark bridge`: the child through which a bridge reaches its session. It only passes lines on.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use unpark_protocol::Opening;
+use unpark_protocol::{MAX_LINE, Opening, read_handshake};
 use unpark_store::Store;
 
 use crate::client::Connection;
@@ -12,7 +14,7 @@ use crate::{adopt, footprint};
 /// The hidden command.
 pub const BRIDGE: &str = "bridge";
 
-/// Ends when the session closes the link. Input that ends does not end it, since some clients close that at once.
+/// Ends when the session closes the link.
 pub fn main() -> io::Result<()> {
     let connect = |record: &_, pid| {
         let mut connection = Connection::open(record, &Opening::Bridge { pid })?;
@@ -22,8 +24,8 @@ pub fn main() -> io::Result<()> {
     let Some(connection) = Store::locate().ok().and_then(|store| adopt::call_for_parent(&store, 1, connect)) else {
         return Ok(());
     };
-    let mut to_session = connection.stream.try_clone()?;
-    std::thread::spawn(move || io::copy(&mut io::stdin(), &mut to_session));
+    let to_session = connection.stream.try_clone()?;
+    std::thread::spawn(move || pass_on(to_session));
     let (mut from_session, mut buffer) = (connection.frames.unread().chain(&connection.stream), [0; 8192]);
     loop {
         let length = from_session.read(&mut buffer)?;
@@ -36,4 +38,13 @@ pub fn main() -> io::Result<()> {
             footprint::release_code();
         }
     }
+}
+
+/// The end of the input ends the link, unless the bridge has said that its handshake is all that it can send.
+fn pass_on(mut session: UnixStream) -> io::Result<()> {
+    let (mut input, mut hello) = (io::stdin().lock(), Vec::new());
+    input.by_ref().take(MAX_LINE as u64).read_until(b'\n', &mut hello)?;
+    session.write_all(&hello)?;
+    io::copy(&mut input, &mut session)?;
+    if read_handshake(&hello).is_ok_and(|can| !can.report) { Ok(()) } else { session.shutdown(Shutdown::Write) }
 }

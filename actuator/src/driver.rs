@@ -10,7 +10,7 @@ use unpark_policy::{
     CallerId, Effect, Facts, Input, Key, Logged, OsError, Place, Probe, Reason, Response, Resume, Rules, Seen, Session,
     Settings, StoredTask,
 };
-use unpark_protocol::Reply;
+use unpark_protocol::{BadBridge, Reply};
 use unpark_store::{HistoryWriter, Record, SessionLock, Store, TaskFile};
 use unpark_watcher::git::place_of;
 use unpark_watcher::process::Identity;
@@ -116,6 +116,7 @@ impl<T: Terminal> Driver<T> {
             cwd: self.record.cwd.clone(),
             config_dir: self.record.config_dir.clone().unwrap_or_default(),
             markers_dir: self.store.markers_dir(),
+            conversations_dir: self.store.conversations_dir(),
             conversation: self.record.session.conversation.clone(),
             since,
             catch_up,
@@ -155,11 +156,19 @@ impl<T: Terminal> Driver<T> {
                 Some(Input::Linked(abilities))
             }
             LinkEvent::Reported(id, report) => (current == Some(id)).then_some(Input::Reported(report)),
-            LinkEvent::Closed(id, fault) => current.is_none_or(|current| current == id).then(|| {
-                self.link = None;
-                Input::Unlinked(fault.map(|fault| Reason::BridgeCut(fault.into())))
-            }),
+            LinkEvent::Told(id, line) => {
+                let (follower, agent) =
+                    self.follower.as_mut().zip(self.agent.as_ref()).filter(|_| current == Some(id))?;
+                let seen = follower.hear(&line, &self.session.rules().settings.wordings(&agent.name), Timestamp::now());
+                Some(seen.map_or_else(|| self.unlink(Some(BadBridge::Rubbish)), Input::Seen))
+            }
+            LinkEvent::Closed(id, fault) => current.is_none_or(|current| current == id).then(|| self.unlink(fault)),
         }
+    }
+
+    fn unlink(&mut self, fault: Option<BadBridge>) -> Input {
+        self.link = None;
+        Input::Unlinked(fault.map(|fault| Reason::BridgeCut(fault.into())))
     }
 
     /// Keeps a caller until the session responds to it.

@@ -14,7 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use unpark_agents::recipe::own_environment;
 use unpark_agents::{Agent, Plan};
-use unpark_policy::{Conversation, Effect, Input, Logged, Name, Notice, Priority, ProcessEffect, Role, Signal};
+use unpark_policy::{Conversation, Effect, Input, Logged, Name, Notice, Priority, ProcessEffect, Role, Signal, Text};
 use unpark_store::Store;
 use unpark_terminal::exit_code;
 use unpark_watcher::process::Identity;
@@ -62,7 +62,8 @@ pub fn run(
     record.recipe = agent.revival.as_ref().map(|revival| revival.recipe(command, &record.cwd, own_environment()));
     record.session.conversation = plan.conversation.clone().map(|id| Conversation { id, transcript: None, cwd: None });
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let host = Host::new(store, lock, record, |_, _, _| Ok(()))?;
+        let mut host = Host::new(store, lock, record, |_, _, _| Ok(()))?;
+        host.command = command.to_vec();
         Runner { host, agent, plan, child: None, held: Vec::new(), failure: None }.run(progress).await
     })
 }
@@ -72,7 +73,7 @@ impl Runner {
         let Driver { store, session, .. } = &self.host.driver;
         // A run that cannot have the bridge is still resumed, and `status` says what it lacks.
         let bridged = (self.agent.launch.bridged)(command, store).ok().filter(|_| !session.runs_without_plugins());
-        let (started, mut command) = (Timestamp::now(), self.agent.command(bridged.as_deref().unwrap_or(command)));
+        let (started, mut command) = (Timestamp::now(), self.agent.invoke(bridged.unwrap_or_else(|| command.into())));
         self.host.driver.link = None;
         command.env(SESSION_VARIABLE, self.host.driver.record.name().as_str()).current_dir(folder);
         let mut child = match command.stdin(stdin).stdout(Stdio::piped()).spawn() {
@@ -112,7 +113,8 @@ impl Runner {
                 Effect::Process(ProcessEffect::Relaunch(text)) => {
                     let next = (self.plan.next)(record.conversation_id().unwrap_or_default(), text.as_str());
                     // The first run may have moved into a worktree.
-                    self.spawn(&next, &PathBuf::from(record.folder()), Stdio::null());
+                    let input = self.plan.text_is_input.then(|| pipe_of(text).ok()).flatten();
+                    self.spawn(&next, &PathBuf::from(record.folder()), input.unwrap_or(Stdio::null()));
                 }
                 Effect::Process(ProcessEffect::Signal(signal)) => {
                     let target = self.child.as_ref().zip(rustix::process::Signal::from_named_raw(signal as i32));
@@ -170,6 +172,12 @@ impl Runner {
         self.host.close().await;
         self.failure.map_or(Ok(code), Err)
     }
+}
+
+fn pipe_of(text: Text) -> io::Result<Stdio> {
+    let (reader, mut writer) = io::pipe()?;
+    std::thread::spawn(move || writer.write_all(text.as_str().as_bytes()));
+    Ok(reader.into())
 }
 
 /// Passes output on, except what `holds` picks at its very end. If the reader goes, so does the program's pipe.

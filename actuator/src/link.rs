@@ -26,6 +26,8 @@ pub struct LinkId(u64);
 pub enum LinkEvent {
     Opened(Link, Abilities),
     Reported(LinkId, Report),
+    /// A line for the agent's follower.
+    Told(LinkId, Vec<u8>),
     Closed(LinkId, Option<BadBridge>),
 }
 
@@ -47,15 +49,15 @@ impl Link {
 /// The client cuts the line at the window's edge, so the way out comes early.
 fn words(line: &ParkLine, session: &Name) -> String {
     let until = |at| when::until(at, Timestamp::now());
+    let until_if_known = |at: &Option<Timestamp>| at.map(|at| format!(" {}", until(at))).unwrap_or_default();
     match line {
         ParkLine::ResumesAt(at) => format!("parked {} · `unpark cancel {session}` or a prompt cancels", until(*at)),
         ParkLine::Held(cause, at) => {
-            let until = at.map(|at| format!(" {}", until(at))).unwrap_or_default();
-            format!("held{until} {} · a prompt or `unpark resume {session}` goes on", cause.purpose())
+            format!("held{} {} · a prompt or `unpark resume {session}` goes on", until_if_known(at), cause.purpose())
         }
         ParkLine::Paused => format!("parked, and on hold · `unpark resume {session}` goes on, and a prompt cancels"),
         ParkLine::Delayed(reason) => format!("parked · `unpark cancel {session}` cancels · it is due, but {reason}"),
-        ParkLine::ClientRetriesAt(at) => format!("parked {} · Esc cancels the client's own retry", until(*at)),
+        ParkLine::ClientRetries(at) => format!("parked{} · Esc cancels the client's own retry", until_if_known(at)),
     }
 }
 
@@ -93,7 +95,10 @@ async fn listen(reader: impl AsyncRead + Unpin, link: Link, tell: impl Fn(LinkEv
         if lines > MAX_LINES_A_SECOND {
             return Err(BadBridge::Flood);
         }
-        tell(LinkEvent::Reported(id, read_report(&line)?));
+        tell(match read_report(&line)? {
+            Report::Unknown if abilities.turns => LinkEvent::Told(id, line),
+            report => LinkEvent::Reported(id, report),
+        });
     }
     Ok(())
 }

@@ -27,7 +27,7 @@ pub fn plan(record: &Record, has_window: bool) -> Result<(Vec<OsString>, Command
         (Some(_), _) => return Err(Reason::TranscriptGone),
         (None, _) => return Err(Reason::NoConversation),
     };
-    let (command, folder) = (revival.command(recipe, conversation)?, record.folder());
+    let (command, folder) = (revival.command(recipe, conversation, record.provider())?, record.folder());
     if !folder.is_dir() {
         return Err(Reason::FolderGone(folder.into()));
     }

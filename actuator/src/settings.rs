@@ -172,14 +172,13 @@ fn quota_advice(line: &str, problem: &str) -> Option<String> {
 }
 
 fn check_agent(name: &str, entry: &AgentSettings) -> Option<String> {
-    let built_in = AGENTS.iter().any(|agent| agent.name == name);
-    match entry.missing().join(", ") {
-        _ if built_in => entry
+    match AGENTS.iter().find(|agent| agent.name == name) {
+        Some(agent) if agent.yields_to_settings && entry.mistake().is_none() => None,
+        Some(_) => entry
             .is_description()
             .then(|| format!("{name} is built in, and takes only usage_limit, transient, needs_human and replace")),
-        _ if name.parse::<Name>().is_err() => Some("an agent's name is made of letters, digits and dashes".into()),
-        missing if missing.is_empty() => None,
-        missing => Some(format!("{name} is not built in, so its description also needs: {missing}")),
+        None if name.parse::<Name>().is_err() => Some("an agent's name is made of letters, digits and dashes".into()),
+        None => entry.mistake().map(|mistake| format!("{name} {mistake}")),
     }
 }
 

@@ -11,7 +11,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use thiserror::Error;
 use unpark_hook::Object;
-use unpark_policy::{Activity, AgentSettings, Conversation, Fault, HoldPoint, Method, Reason, Stop, Wordings};
+use unpark_policy::{
+    Activity, AgentSettings, Conversation, Fault, HoldPoint, Method, Reason, Stop, Template, Wordings,
+};
 use unpark_store::Store;
 use unpark_watcher::classify::{Failure, classify};
 use unpark_watcher::{Body, Dialect, Follower, Target, zone};
@@ -26,8 +28,9 @@ pub struct Agent {
     pub title: &'static str,
     /// The entry of an agent from the settings.
     pub(crate) description: Option<Box<AgentSettings>>,
-    /// The variable that names an account's folder, and that folder's default in the home folder.
-    pub(crate) account: Option<(&'static str, &'static str)>,
+    /// A released unpark did not know it, so a description of it in the settings still comes first.
+    pub yields_to_settings: bool,
+    pub(crate) account: Option<AccountFolder>,
     pub launch: Launch,
     pub reading: Reading,
     pub delivery: Delivery,
@@ -39,6 +42,35 @@ pub struct Agent {
     pub checkup: fn(&Agent, Option<&str>, &BTreeSet<PathBuf>) -> Vec<Finding>,
     /// The kinds of transcript that `audit` can read, most particular first.
     pub transcripts: &'static [Source],
+}
+
+/// Where an agent keeps an account's login and conversations.
+#[derive(Clone, Copy)]
+pub(crate) struct AccountFolder {
+    pub variable: &'static str,
+    /// What that variable names by default, in the home folder.
+    pub default: &'static str,
+    /// The folder in that one, where other programs share it.
+    pub inner: Option<&'static str>,
+}
+
+/// A command, with the variables that it needs.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Invocation {
+    pub words: Vec<OsString>,
+    pub variables: Vec<(&'static str, OsString)>,
+}
+
+impl From<Argv> for Invocation {
+    fn from(words: Argv) -> Self {
+        Self { words, variables: Vec::new() }
+    }
+}
+
+impl From<&[OsString]> for Invocation {
+    fn from(words: &[OsString]) -> Self {
+        words.to_vec().into()
+    }
 }
 
 /// A program and its arguments.
@@ -53,9 +85,9 @@ pub struct Launch {
     /// The conversation that the command would go on with, given the account's folder and the current one.
     pub reopens: fn(&[OsString], &Path, &Path) -> Option<Reopening>,
     /// The user's command, with whatever lets unpark follow it.
-    pub followable: fn(&[OsString], &Store) -> io::Result<Argv>,
+    pub followable: fn(&[OsString], &Store) -> io::Result<Invocation>,
     /// A headless command, with whatever lets unpark hold its steps.
-    pub bridged: fn(&[OsString], &Store) -> io::Result<Argv>,
+    pub bridged: fn(&[OsString], &Store) -> io::Result<Invocation>,
     /// Why the client that this command starts cannot be resumed at all.
     pub defect: fn(&[OsString], &Store) -> Option<Reason>,
     /// Why the client will not start with those additions. It may be run to find out.
@@ -114,6 +146,8 @@ pub struct Revival {
     pub(crate) lasting: fn(&[OsString]) -> Result<Argv, Reason>,
     /// From that, the command that opens a conversation again.
     pub(crate) reopening: fn(Argv, &str) -> Argv,
+    /// The whole of that command, where the settings give it. `lasting` is then handed this.
+    pub(crate) given: Vec<Template>,
     /// The variables that decide which account it uses, and how. A `*` stands for the rest of a name.
     pub(crate) variables: &'static str,
     /// Of these only the names are stored. Both lists are separated by spaces.
@@ -192,6 +226,8 @@ pub struct Plan {
     pub first: Argv,
     pub conversation: Option<String>,
     pub next: Continuation,
+    /// That command reads the text from its standard input.
+    pub text_is_input: bool,
     /// Whether a line of output is held back until it is known that this run is the last.
     pub holds: fn(&[u8]) -> bool,
 }
@@ -244,16 +280,23 @@ impl Agent {
 
     /// The account's folder, by this process's environment.
     pub fn config_dir(&self) -> Option<PathBuf> {
-        let named = std::env::var_os(self.account?.0).filter(|value| !value.is_empty());
-        named.map_or_else(|| self.default_config_dir(), |named| std::path::absolute(named).ok())
+        let named = std::env::var_os(self.account?.variable).filter(|value| !value.is_empty());
+        named.map_or_else(|| self.default_config_dir(), |named| self.account_in(std::path::absolute(named).ok()?))
     }
 
-    pub fn account_variable(&self) -> Option<&'static str> {
-        Some(self.account?.0)
+    /// The variable, and its value, that choose this account.
+    pub fn account_variable<'a>(&self, config_dir: &'a Path) -> Option<(&'static str, &'a Path)> {
+        let AccountFolder { variable, inner, .. } = self.account?;
+        Some((variable, if inner.is_some() { config_dir.parent()? } else { config_dir }))
     }
 
     pub fn default_config_dir(&self) -> Option<PathBuf> {
-        Some(std::env::home_dir()?.join(self.account?.1))
+        self.account_in(std::env::home_dir()?.join(self.account?.default))
+    }
+
+    fn account_in(&self, mut named: PathBuf) -> Option<PathBuf> {
+        named.extend(self.account?.inner);
+        Some(named)
     }
 
     /// Those two, and every other account's folder that has been seen.
@@ -271,6 +314,12 @@ impl Agent {
         for variable in self.launch.environment.of_process.split_whitespace() {
             process.env_remove(variable);
         }
+        process
+    }
+
+    pub fn invoke(&self, Invocation { words, variables }: Invocation) -> Command {
+        let mut process = self.command(&words);
+        process.envs(variables);
         process
     }
 }

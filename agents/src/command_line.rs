@@ -14,6 +14,13 @@ pub struct Grammar {
     pub many_values: &'static str,
 }
 
+impl Grammar {
+    /// Some agents have short options of several letters, as `-nt`.
+    fn has(&self, option: &str) -> bool {
+        listed(self.switches, option) || listed(self.one_value, option)
+    }
+}
+
 pub fn listed(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
@@ -69,7 +76,7 @@ impl CommandLine {
             let text = word.to_string_lossy();
             let (name, inline) = match text.split_once('=') {
                 Some((name, value)) if text.starts_with("--") => (name, Some(value)),
-                _ if text.starts_with("--") => (&*text, None),
+                _ if text.starts_with("--") || grammar.has(&text) => (&*text, None),
                 _ => text
                     .split_at_checked(2)
                     .map_or((&*text, None), |(name, rest)| (name, Some(rest).filter(|rest| !rest.is_empty()))),

@@ -41,3 +41,26 @@ pub fn quoted(path: &std::path::Path) -> String {
     let text = path.to_string_lossy();
     shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
 }
+
+/// The first three numbers in an answer to `--version`.
+pub(crate) fn version_in(answer: &str) -> Option<[u32; 3]> {
+    let mut numbers = answer.split(|letter: char| !letter.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    Some([numbers.next()?, numbers.next()?, numbers.next()?])
+}
+
+/// For an agent whose bridge rests on an API that is still changing.
+pub(crate) fn by_version(title: &str, answer: &str, tried_from: [u32; 3]) -> Finding {
+    let dotted = |version: [u32; 3]| version.map(|number| number.to_string()).join(".");
+    match version_in(answer) {
+        Some(version) if version >= tried_from => {
+            Finding::fine(format!("{title} {} can be resumed through its bridge", dotted(version)))
+        }
+        _ => Finding::warning(
+            format!(
+                "this {title} is older than {}, so its bridge may not load, or may miss a stop",
+                dotted(tried_from)
+            ),
+            "upgrade it; `unpark drill` with its name shows whether it works",
+        ),
+    }
+}

@@ -14,12 +14,14 @@ const FOR_ANY_TOOL: &str = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_
 ///
 /// The user's choice of account and model stays. A login, or any other setting, stays only for the agent that uses it.
 pub fn is_agents_own(name: &str, agent: Option<&Agent>) -> bool {
-    AGENTS.iter().any(|owner| {
-        let Environment { of_process, added, settings, .. } = owner.launch.environment;
+    let is_for = |owner: &Agent| {
         let (choices, logins) = owner.revival.as_ref().map_or(("", ""), |it| (it.variables, it.credentials));
-        let is_for_owner = (matches(settings, name) || matches(logins, name)) && !matches(choices, name);
-        let is_owner = agent.is_some_and(|agent| agent.name == owner.name);
-        matches(of_process, name) || matches(added, name) || is_for_owner && !is_owner && !matches(FOR_ANY_TOOL, name)
+        (matches(owner.launch.environment.settings, name) || matches(logins, name)) && !matches(choices, name)
+    };
+    let is_wanted = agent.is_some_and(is_for) || matches(FOR_ANY_TOOL, name);
+    AGENTS.iter().any(|owner| {
+        let Environment { of_process, added, .. } = owner.launch.environment;
+        matches(of_process, name) || matches(added, name) || is_for(owner) && !is_wanted
     })
 }
 

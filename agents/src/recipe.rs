@@ -29,6 +29,12 @@ fn looks_secret(name: &str, value: &str) -> bool {
     name.to_uppercase().split('_').any(telling) && value.len() >= 8 && !value.starts_with('/')
 }
 
+/// Whether a variable is the login of some other provider. `openai-codex` goes with `OPENAI_API_KEY`.
+fn is_another_login(name: &str, provider: &str) -> bool {
+    let maker = provider.split('-').next().unwrap_or_default().to_uppercase();
+    (name.ends_with("_KEY") || name.ends_with("_TOKEN")) && !name.starts_with(&maker)
+}
+
 /// This process's environment, leaving out what is not text.
 pub fn own_environment() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
@@ -57,7 +63,8 @@ impl Revival {
                 variables.insert(name, value);
             }
         }
-        let command = (self.lasting)(command).and_then(|mut command| {
+        let given: Vec<OsString> = self.given.iter().map(|word| word.fill(str::to_owned).into()).collect();
+        let command = (self.lasting)(if given.is_empty() { command } else { &given }).and_then(|mut command| {
             // As in `env SOME_API_KEY=… agent`, or settings given inline.
             let holds = |text: &str| command.iter().any(|word| word.to_string_lossy().contains(text));
             let named = self.credentials.split_whitespace().find(|name| holds(name.trim_end_matches('*')));
@@ -77,12 +84,20 @@ impl Revival {
     }
 
     /// The command that opens `conversation` again, or else a new one, if it can be run here as it was.
-    pub fn command(&self, recipe: &Recipe, conversation: Option<&str>) -> Result<Vec<OsString>, Reason> {
+    /// `provider` is the one that it uses, of several.
+    pub fn command(
+        &self,
+        recipe: &Recipe,
+        conversation: Option<&str>,
+        provider: Option<&str>,
+    ) -> Result<Vec<OsString>, Reason> {
         let command = recipe.command.clone()?;
-        let missing = recipe.credentials.iter().filter(|name| std::env::var_os(name).is_none_or(|it| it.is_empty()));
+        let needed = recipe.credentials.iter().filter(|name| !provider.is_some_and(|it| is_another_login(name, it)));
+        let missing = needed.filter(|name| std::env::var_os(name).is_none_or(|it| it.is_empty()));
         match (missing.cloned().collect::<Vec<_>>().join(","), command.first()) {
             (missing, _) if !missing.is_empty() => Err(Reason::CredentialMissing(Identifier::new(&missing))),
             (_, Some(program)) if !Path::new(program).exists() => Err(Reason::ProgramGone(program.into())),
+            _ if conversation.is_none() && !self.given.is_empty() => Err(Reason::NoConversation),
             _ => Ok(conversation.into_iter().fold(command.into_iter().map(OsString::from).collect(), self.reopening)),
         }
     }

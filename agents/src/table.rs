@@ -6,10 +6,16 @@ use unpark_policy::Settings;
 
 use crate::agent::Agent;
 
-pub static AGENTS: [Agent; 2] = [crate::claude::AGENT, crate::codex::AGENT];
+pub static AGENTS: [Agent; 4] = [crate::claude::AGENT, crate::codex::AGENT, crate::opencode::AGENT, crate::pi::AGENT];
 
-/// The agents that are built in, and then those of the settings, which are asked for only if it comes to them.
+/// The agents that are built in, and those of the settings, which are asked for only if it comes to them.
 pub fn all(settings: impl FnOnce() -> Settings) -> impl Iterator<Item = Agent> {
-    let entries = iter::once_with(settings).flat_map(|settings| settings.agents);
-    AGENTS.iter().cloned().chain(entries.filter(|(_, entry)| entry.is_description()).map(crate::described::agent))
+    let others = iter::once_with(settings).flat_map(|settings| {
+        let entries = settings.agents.into_iter().filter(|(_, entry)| entry.is_description());
+        let described: Vec<Agent> = entries.map(crate::described::agent).collect();
+        let is_free = |agent: &&Agent| agent.yields_to_settings && described.iter().all(|it| it.name != agent.name);
+        let built_in: Vec<Agent> = AGENTS.iter().filter(is_free).cloned().collect();
+        described.into_iter().chain(built_in)
+    });
+    AGENTS.iter().filter(|agent| !agent.yields_to_settings).cloned().chain(others)
 }

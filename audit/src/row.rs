@@ -87,6 +87,8 @@ pub struct Row {
     pub would_have_saved_seconds: Option<i64>,
     #[serde(skip)]
     pub(crate) id: Option<String>,
+    #[serde(skip)]
+    pub(crate) has_exact_reset: bool,
 }
 
 impl Row {
@@ -129,6 +131,7 @@ impl Row {
             outcome,
             lost_seconds: ready.and_then(resumed_after),
             would_have_saved_seconds: due.and_then(resumed_after).map(|saved| saved.min(MOST_SAVED.as_secs())),
+            has_exact_reset: stop.cause.reset.is_some_and(|reset| reset.exact),
             id: stop.id,
         }
     }

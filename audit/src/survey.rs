@@ -181,9 +181,10 @@ fn parent(source: &Source, path: &Path) -> Option<PathBuf> {
     (source.parent)(&std::path::absolute(path).ok()?).filter(|parent| parent.is_file())
 }
 
-/// A fork repeats a stop. The copy that counts is the one after which work went on first.
+/// A fork repeats a stop, and so do unpark's notes, which alone may have its exact reset. The copy that counts is one
+/// after which work went on: the one that knows more, or else the first to go on.
 fn without_repeats(mut rows: Vec<Row>) -> Vec<Row> {
-    rows.sort_by_key(|row| (row.resumed_at.unwrap_or(Timestamp::MAX), row.outcome));
+    rows.sort_by_key(|row| (row.resumed_at.is_none(), !row.has_exact_reset, row.resumed_at, row.outcome));
     let mut seen = HashSet::new();
     rows.retain(|row| row.id.clone().is_none_or(|id| seen.insert((row.agent, id))));
     rows.sort_by_key(|row| row.at);

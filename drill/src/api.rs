@@ -14,10 +14,14 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::conditions::Conditions;
+use crate::requests;
 use crate::scratch::Scratch;
 
 const LARGEST_REQUEST: u64 = 16 << 20;
 const ANSWER: &str = "Back at work.";
+const LIMIT: &str = "Usage limit reached";
+/// Under this path, a client that is refused is told to try again at once, and so soon gives up.
+pub(crate) const HURRIED: &str = "/hurried";
 
 /// A server that follows the scratch home's [`Conditions`]. It is also a proxy that refuses everything.
 pub struct Api {
@@ -57,18 +61,21 @@ fn serve(mut stream: &TcpStream, folder: &Path) -> Result<()> {
     stream.set_read_timeout(Some(Duration::from_secs(30)))?;
     let response = match (read_request(stream)?, Conditions::load(folder)) {
         (Some((path, _)), conditions) if path == "/v1/responses" => for_codex(conditions.reset()),
-        (Some((path, request)), conditions) if path == "/v1/messages" => {
-            conditions.reset().map_or_else(|| answer(&request, &usage(&conditions)), limit)
+        (Some((path, request)), conditions) if path.trim_start_matches(HURRIED) == "/v1/messages" => {
+            let reset = conditions.reset();
+            requests::note(folder, &request, if reset.is_some() { LIMIT } else { ANSWER }, reset.is_some())?;
+            let retry = if path.starts_with(HURRIED) { "retry-after-ms: 100\r\n" } else { "" };
+            reset.map_or_else(|| answer(&request, &usage(&conditions)), |reset| limit(reset, retry))
         }
         _ => refusal(404, "not_found_error", "Not found", ""),
     };
     Ok(stream.write_all(response.as_bytes())?)
 }
 
-fn limit(reset: Timestamp) -> String {
+fn limit(reset: Timestamp, retry: &str) -> String {
     let reset = reset.as_second().to_string();
     let headers = unified(&[("status", "rejected"), ("reset", &reset), ("representative-claim", "five_hour")]);
-    refusal(429, "rate_limit_error", "Usage limit reached", &headers)
+    refusal(429, "rate_limit_error", LIMIT, &(headers + retry))
 }
 
 fn usage(conditions: &Conditions) -> String {

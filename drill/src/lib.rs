@@ -3,14 +3,18 @@
 //! The pieces are public because the end-to-end tests are built from them too.
 
 mod api;
+mod clients;
 mod codex;
 mod conditions;
 mod config_dir;
 pub mod jsonl;
 pub mod meter;
 mod narration;
+mod opencode;
+mod pi;
 mod quota;
 mod real_client;
+mod requests;
 mod scratch;
 mod script;
 pub mod stand_in;
@@ -27,6 +31,11 @@ pub use self::{
     wait::until,
 };
 use std::path::Path;
+
+/// The names of the real clients that it can be run with.
+pub fn clients() -> impl Iterator<Item = &'static str> {
+    clients::CLIENTS.iter().map(|client| client.name)
+}
 
 /// Runs the drill through the program `unpark`, and says whether every check passed.
 ///

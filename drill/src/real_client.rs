@@ -34,6 +34,18 @@ impl RealClient {
         log_in(scratch, &version)?;
         Ok(Self { version, exact_reset, _api: api })
     }
+
+    /// One whose answer to `--version` ends in its number, and has no other mark.
+    pub(crate) fn numbered(scratch: &Scratch, (name, product): (&str, &str), program: &Path, api: Api) -> Result<Self> {
+        let said = ask_version(scratch, name, program, (product, "."))?;
+        let version = said.split_whitespace().last().unwrap_or_default().trim_start_matches('v');
+        ensure!(
+            version.starts_with(|first: char| first.is_ascii_digit()),
+            "{} is not {product}; give --client the path of `{name}`",
+            program.display()
+        );
+        Ok(Self { version: version.into(), exact_reset: true, _api: api })
+    }
 }
 
 /// Puts `program`, or else the caller's own `name`, on the scratch home's `PATH`.

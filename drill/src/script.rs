@@ -9,15 +9,16 @@ use anyhow::{Context, Result};
 use jiff::{RoundMode, SignedDuration, Timestamp, TimestampRound, Unit};
 use serde_json::Value;
 
+use crate::clients::{CLAUDE, CLIENTS, Rehearsed, Way};
 use crate::conditions::Conditions;
-use crate::config_dir::{ConfigDir, Record};
+use crate::config_dir::Record;
+use crate::jsonl;
 use crate::narration::{Check, Narrator, report, say};
 use crate::real_client::RealClient;
 use crate::scratch::{Scratch, Session};
 use crate::stand_in::{KEY_LOG, Key};
 use crate::terminal::{ENTER, Terminal};
 use crate::wait::until;
-use crate::{codex, jsonl};
 
 /// The margin is the usual one for an exact reset. The drill's resets fall on the minute where words would round them.
 const SETTINGS: &str = "margin = \"500ms\"\nquiet_after_typing = \"2s\"\nkeep_awake = false\nnotify = [\"terminal\"]\n";
@@ -29,35 +30,26 @@ const LIMIT_LASTS: SignedDuration = SignedDuration::from_secs(6);
 const RECORD_READ: SignedDuration = SignedDuration::from_secs(1);
 /// A second or two is usual. The rest is slack, so that a busy machine does not fail the drill.
 const PROMPTLY: SignedDuration = SignedDuration::from_secs(10);
-/// Codex looks at its queue this often.
-const QUEUE_POLL: SignedDuration = SignedDuration::from_secs(10);
+const DRAFT: &str = "a thought for later";
 const WATCH_AFTERWARDS: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(30);
-
-enum Agent {
-    StandIn,
-    Real(RealClient),
-    Codex(RealClient),
-}
-
-impl Agent {
-    fn program(&self) -> &'static str {
-        if matches!(self, Self::Codex(_)) { "codex" } else { "claude" }
-    }
-}
 
 /// What the rehearsal saw on its way.
 struct Seen {
     stop: Record,
     reset: Timestamp,
     parked: Session,
+    /// All that were sent after the stop.
+    prompts: Vec<Record>,
     answer: Record,
+    kept_draft: Option<bool>,
 }
 
 struct Drill<'a> {
     scratch: &'a Scratch,
-    claude: ConfigDir,
-    agent: Agent,
+    agent: &'static Rehearsed,
+    /// `None` for the stand-in, which plays Claude Code.
+    client: Option<RealClient>,
     window: Terminal,
     narrator: Narrator,
 }
@@ -67,36 +59,31 @@ struct Drill<'a> {
 pub enum Target {
     /// The built-in stand-in.
     StandIn,
-    /// Claude Code itself: the given program, or else the `claude` on `PATH`.
-    Claude { client: Option<PathBuf> },
-    /// Codex itself, found in the same way.
-    Codex { client: Option<PathBuf> },
+    /// A real client: the given program, or else the one of that name on `PATH`.
+    Client { name: String, program: Option<PathBuf> },
 }
 
 pub(crate) fn run(unpark: &Path, target: Target) -> Result<bool> {
     let mut scratch = Scratch::new(unpark)?;
     scratch.configure(SETTINGS)?;
     scratch.write("home/.claude/settings.json", CLAUDE_SETTINGS)?;
-    let agent = match target {
-        Target::StandIn => scratch.install_stand_in().map(|()| Agent::StandIn)?,
-        Target::Claude { client } => Agent::Real(RealClient::install(&mut scratch, client.as_deref())?),
-        Target::Codex { client } => Agent::Codex(codex::install(&mut scratch, client.as_deref())?),
+    let (agent, client) = match target {
+        Target::StandIn => scratch.install_stand_in().map(|()| (&CLAUDE, None))?,
+        Target::Client { name, program } => {
+            let agent = CLIENTS.iter().find(|it| it.name == name).with_context(|| format!("{name} has no drill"))?;
+            (agent, Some((agent.install)(&mut scratch, program.as_deref())?))
+        }
     };
-    let real = |product: &str, client: &RealClient| {
-        format!(
-            "A usage limit, rehearsed with {product} {} in a scratch home.\n\
+    say(match &client {
+        None => "A usage limit, rehearsed with a stand-in agent in a scratch home.\n".to_owned(),
+        Some(RealClient { version, .. }) => format!(
+            "A usage limit, rehearsed with {} {version} in a scratch home.\n\
              The login is made up and the API is on loopback, so this costs nothing.\n",
-            client.version
-        )
-    };
-    say(match &agent {
-        Agent::StandIn => "A usage limit, rehearsed with a stand-in agent in a scratch home.\n".to_owned(),
-        Agent::Real(client) => real("Claude Code", client),
-        Agent::Codex(client) => real("Codex", client),
+            agent.title
+        ),
     });
-    let window = scratch.terminal("unpark", &[agent.program()])?;
-    let drill =
-        Drill { scratch: &scratch, claude: scratch.claude_config(), agent, window, narrator: Narrator::begin() };
+    let window = scratch.terminal("unpark", &[agent.name])?;
+    let drill = Drill { scratch: &scratch, agent, client, window, narrator: Narrator::begin() };
     let checks = match drill.rehearse() {
         Ok(seen) => drill.checks(&seen),
         Err(error) => vec![(false, format!("{error:#}")), drill.nothing_bought()],
@@ -107,7 +94,7 @@ pub(crate) fn run(unpark: &Path, target: Target) -> Result<bool> {
 impl Drill<'_> {
     fn rehearse(&self) -> Result<Seen> {
         self.wait_for_input_box()?;
-        self.tell("agent", format!("started with `unpark {}`", self.agent.program()));
+        self.tell("agent", format!("started with `unpark {}`", self.agent.name));
         self.window.paste(PROMPT)?;
         until("the prompt to show", PATIENCE, || self.window.text().contains(PROMPT).then_some(()))?;
         self.let_it_settle();
@@ -118,8 +105,8 @@ impl Drill<'_> {
 
         let stop = until("the limit", PATIENCE, || self.records().into_iter().find(Record::is_stop))?;
         self.tell("agent", stop.text());
-        // Codex offers credits only to a ChatGPT login.
-        if !matches!(self.agent, Agent::Codex(_)) {
+        // The others offer credits only under a plan's own login.
+        if self.agent.way == Way::PastMenu {
             let row = until("the limit menu", PATIENCE, || selected_row(&self.window.text()))?;
             self.tell("agent", format!("opens its menu, where Enter would pick \"{row}\""));
         }
@@ -132,6 +119,10 @@ impl Drill<'_> {
         })??;
         let left = Timestamp::now().duration_until(reset).unsigned_abs();
         self.tell("unpark", format!("parked; the limit resets in {:.0} s", left.as_secs_f64()));
+        if self.agent.way == Way::Bridge {
+            self.window.paste(DRAFT)?;
+            self.tell("you", format!("type \"{DRAFT}\", and do not send it"));
+        }
         until("the reset", left + PATIENCE, || (Timestamp::now() >= reset).then_some(()))?;
         self.tell("API", "the limit has reset");
 
@@ -141,55 +132,53 @@ impl Drill<'_> {
         self.tell("agent", answer.text());
         self.scratch.session_in("idle", PATIENCE)?;
         thread::sleep(WATCH_AFTERWARDS);
-        Ok(Seen { stop, reset, parked, answer })
+        let prompts = self.after(&stop).filter(Record::is_prompt).collect();
+        let kept_draft = (self.agent.way == Way::Bridge).then(|| self.send_draft(&answer)).transpose()?;
+        Ok(Seen { stop, reset, parked, prompts, answer, kept_draft })
+    }
+
+    /// Whether the box still held the draft, and nothing else.
+    fn send_draft(&self, answer: &Record) -> Result<bool> {
+        self.window.press(ENTER)?;
+        self.tell("you", "press Enter");
+        let prompt = until("the draft", PATIENCE, || self.after(answer).find(Record::is_prompt));
+        Ok(prompt.is_ok_and(|prompt| prompt.text().trim() == DRAFT))
     }
 
     /// The drill plays the user, and so may look at the screen. unpark never does.
     fn wait_for_input_box(&self) -> Result<()> {
-        until("the agent to start", 2 * PATIENCE, || {
-            match self.agent {
-                Agent::Codex(_) => {
-                    self.window.text().contains('›')
-                        && self
-                            .scratch
-                            .sessions()
-                            .is_ok_and(|all| all.iter().any(|session| session.session_id.is_some()))
-                }
-                _ => !self.claude.clients().is_empty() && self.window.text().contains('❯'),
-            }
-            .then_some(())
-        })?;
+        let is_ready = || (self.agent.is_ready)(self.scratch, &self.window.text());
+        until("the agent to start", 2 * PATIENCE, || is_ready().then_some(()))?;
         self.let_it_settle();
         Ok(())
     }
 
     /// The real client draws its box a little before it takes keys, and gives no sign when it does.
     fn let_it_settle(&self) {
-        if !matches!(self.agent, Agent::StandIn) {
+        if self.client.is_some() {
             thread::sleep(Duration::from_secs(1));
         }
     }
 
     fn choose_reset(&self) -> Result<Timestamp> {
-        let in_words = matches!(self.agent, Agent::Real(RealClient { exact_reset: false, .. }));
+        let in_words = matches!(self.client, Some(RealClient { exact_reset: false, .. }));
         let unit = if in_words { Unit::Minute } else { Unit::Second };
         let upwards = TimestampRound::new().smallest(unit).mode(RoundMode::Ceil);
         (Timestamp::now() + LIMIT_LASTS).round(upwards).context("the clock is out of range")
     }
 
     fn records(&self) -> Vec<Record> {
-        if matches!(self.agent, Agent::Codex(_)) { codex::records(self.scratch) } else { self.claude.records() }
+        (self.agent.records)(self.scratch)
     }
 
     fn after(&self, stop: &Record) -> impl Iterator<Item = Record> {
         self.records().into_iter().filter(|record| record.timestamp > stop.timestamp)
     }
 
-    fn checks(&self, Seen { stop, reset, parked, answer }: &Seen) -> Vec<Check> {
-        let prompts: Vec<Record> = self.after(stop).filter(Record::is_prompt).collect();
+    fn checks(&self, Seen { stop, reset, parked, prompts, answer, kept_draft }: &Seen) -> Vec<Check> {
         let once = matches!(&prompts[..], [only] if from_unpark(only.text()).is_some());
         let late = reset.duration_until(answer.timestamp);
-        let promptly = if matches!(self.agent, Agent::Codex(_)) { PROMPTLY + QUEUE_POLL } else { PROMPTLY };
+        let promptly = PROMPTLY + self.agent.delay;
         let titles = self.window.titles();
         let titled = |words| titles.iter().any(|title| title.contains(words));
         let mut checks = vec![
@@ -208,7 +197,8 @@ impl Drill<'_> {
             ),
             (titled("parked until") && titled("resumed"), "the window's title said parked, then resumed".into()),
         ];
-        if let Agent::StandIn = self.agent {
+        checks.extend(kept_draft.map(|kept| (kept, "your draft was still in its box".into())));
+        if self.client.is_none() {
             let log = jsonl::read::<(Timestamp, Key)>(&self.scratch.path("run").join(KEY_LOG));
             let keys: Vec<Key> = log.into_iter().filter(|(at, _)| *at > stop.timestamp).map(|(_, key)| key).collect();
             let safe = matches!(keys[..], [Key::Esc, Key::Paste(_), Key::Enter]);
@@ -219,7 +209,7 @@ impl Drill<'_> {
         let logged = |event| journal.iter().any(|entry| entry["event"] == event);
         let said =
             |words: &str| journal.iter().any(|entry| entry["detail"].as_str().is_some_and(|it| it.starts_with(words)));
-        if let Agent::Real(_) = self.agent {
+        if self.client.is_some() && self.agent.way == Way::PastMenu {
             let ways = [
                 (said("submitted"), "the bridge"),
                 (said("Enter"), "keys"),
@@ -232,7 +222,10 @@ impl Drill<'_> {
         if said("linked") {
             checks.push((said("submitted") && !said("paste"), "the bridge was linked, so no text was typed".into()));
         }
-        if let Agent::Codex(_) = self.agent {
+        if self.agent.way == Way::Bridge {
+            checks.push((!logged("key"), "unpark's log shows no key".into()));
+        }
+        if self.agent.way == Way::Command {
             checks.push((logged("command") && !logged("key"), "unpark's log shows `codex queue`, and no key".into()));
         }
         checks

@@ -28,6 +28,11 @@ pub struct AgentSettings {
     pub conversation_field: Option<Field>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub resume: Vec<Template>,
+    /// It has a bridge, which takes the place of `log`, of all that describes a log, and of `resume`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub bridge: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reopen: Vec<Template>,
 }
 
 impl AgentSettings {
@@ -48,8 +53,27 @@ impl AgentSettings {
             }
     }
 
-    /// What the description of a new agent still needs.
-    pub fn missing(&self) -> Vec<&'static str> {
+    /// What is wrong with the description of a new agent, in words that follow its name.
+    pub fn mistake(&self) -> Option<String> {
+        let Self { usage_limit, transient, needs_human, replace, program, reopen, .. } = self.clone();
+        let of_bridge =
+            Self { usage_limit, transient, needs_human, replace, program, reopen, bridge: true, ..Self::default() };
+        let placeholders = PLACEHOLDERS.into_iter().filter(|name| self.reopen.iter().any(|it| it.0.contains(name)));
+        match (self.bridge, self.missing().join(", ")) {
+            (true, _) if *self != of_bridge => {
+                Some("has a bridge, so it takes only program, reopen and wordings".into())
+            }
+            (true, _) if !self.reopen.is_empty() && !placeholders.eq(["{conversation}"]) => {
+                Some("needs {conversation} in `reopen`, and no other placeholder".into())
+            }
+            (true, _) => None,
+            _ if !self.reopen.is_empty() => Some("can be reopened only with `bridge = true`".into()),
+            (_, missing) if missing.is_empty() => None,
+            (_, missing) => Some(format!("is not built in, so its description also needs: {missing}")),
+        }
+    }
+
+    fn missing(&self) -> Vec<&'static str> {
         let keys = [
             ("log", self.log.is_none()),
             ("stop", self.stop.is_empty()),

@@ -20,6 +20,8 @@ pub struct Abilities {
     pub report: bool,
     /// It asks before each request.
     pub hold: bool,
+    /// It tells of the conversation's turns, for an agent whose files unpark does not read.
+    pub turns: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -108,5 +110,5 @@ pub enum ParkLine {
     Paused,
     Held(HoldCause, Option<Timestamp>),
     Delayed(Reason),
-    ClientRetriesAt(Timestamp),
+    ClientRetries(Option<Timestamp>),
 }

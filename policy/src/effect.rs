@@ -141,6 +141,8 @@ pub enum Timer {
     Restart,
     /// An adopted agent's wake has had its time to call.
     Wake,
+    /// A bridge has had its time to link.
+    Bridge,
     /// A process in the background has had its time to start.
     Background,
     /// The client's own retry is due, or has ended without a word.

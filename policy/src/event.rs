@@ -110,6 +110,8 @@ pub enum Event {
     },
     /// The client waits for this reset inside its turn.
     ClientRetries(Timestamp),
+    /// It tries again within moments, at this time if that is known.
+    ClientRetriesSoon(Cause, Option<Timestamp>),
     /// The quota has no room for the resume, so it will not go out as the user asks for it.
     Held,
     /// A turn that has been held since then has lost its step, and so needs a resume.

@@ -130,6 +130,8 @@ pub struct AgentProfile {
     pub method: Method,
     /// It has a folder for each account, and so shares its usage with the other sessions there.
     pub has_account: bool,
+    /// All that is known of its turns comes from its bridge.
+    pub needs_bridge: bool,
     /// Why no stop at all can be resumed.
     pub defect: Option<Reason>,
     /// Why a stop might not be, for `status` to say beforehand.
@@ -141,6 +143,8 @@ pub struct AgentProfile {
 pub enum Method {
     /// By its bridge, if it has one. Else by keys where they are safe, and by the wake or the inbox where they are not.
     Keys,
+    /// By its bridge, and never by a key.
+    Bridge,
     /// By a command. A reopened conversation gets no resume for `warm_up`. `prompts` says that answers can be read,
     /// and `prepares` that something must be done before each resume.
     Command { warm_up: SignedDuration, prompts: bool, prepares: bool },

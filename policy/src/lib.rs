@@ -35,7 +35,7 @@ mod words;
 
 pub use agent_settings::{AgentSettings, Condition, Field, LogPath, Template};
 pub use bridge::{Abilities, Order, ParkLine, Report, StepEnd};
-pub use calls::call::{Answer, Basis, Call, Verb};
+pub use calls::call::{Answer, Basis, Call, MAX_RETURNED, Verb};
 pub use delivery::key::{Key, Stroke};
 pub use delivery::way::Way;
 pub use duplicate::Duplicate;
@@ -60,7 +60,7 @@ pub use quota::window::{Reading, Window, WindowKind, WindowRise};
 pub use reason::{Fault, Reason};
 pub use request::{CallerId, Done, NOT_ALLOWED, Origin, Question, Refusal, Request, Response};
 pub use saved::{Exit, Role, Saved};
-pub use seen::{Activity, ClientWait, Conversation, Seen};
+pub use seen::{Activity, ClientWait, Conversation, Model, Seen};
 pub use session::Session;
 pub use settings::{Channel, DetachKey, Message, RESUME_PREFIX, Settings};
 pub use state::State;

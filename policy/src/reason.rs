@@ -109,8 +109,10 @@ pub enum Reason {
     NoConversation,
     #[error("unpark cannot tell when an agent from the settings has answered")]
     NoAnswers,
-    #[error("the agent refused it, as it does for a hook that blocks prompts, or in its list of sessions")]
+    #[error("the agent refused it, as it does for a hook that blocks prompts, or where it has no conversation open")]
     BridgeRefused,
+    #[error("its bridge does not answer, and this agent is never sent a key")]
+    BridgeSilent,
     #[error("the agent's inbox did not take the resume ({0}); send a prompt yourself")]
     InboxFailed(OsError),
     #[error("`message` cannot be sent: {0}")]
@@ -181,6 +183,8 @@ pub enum Reason {
     BranchChanged(Identifier, Identifier),
     #[error("its transcript is gone, or no longer holds the stop")]
     TranscriptGone,
+    #[error("it has come back with {now} in place of {before}, whose login may be missing")]
+    OtherModel { before: Identifier, now: Identifier },
     #[error("no process has taken it up in the background; open it with the agent's own commands, and send a prompt")]
     LostInBackground,
     #[error("`unpark resume {0}` resumes it all the same")]
@@ -229,8 +233,22 @@ pub enum Reason {
     SwitchedOff,
     #[error("not watched: excluded; `unpark exclude-self --undo` inside it ends that")]
     Excluded,
-    #[error("the bridge {0}, so its link was cut; the agent is watched without it")]
+    #[error("the bridge {0}, so its link was cut")]
     BridgeCut(Words),
+    #[error("the agent is watched without it")]
+    WatchedWithoutBridge,
+    #[error("not watched, and so not resumed: {0}")]
+    Unwatched(Box<Reason>),
+    #[error("its bridge has not loaded. A start-up dialog may be open; if none is, see `unpark doctor`")]
+    BridgeNotLoaded,
+    #[error("its bridge cannot be written to {0}: {1}")]
+    NoRoomForBridge(PathBuf, OsError),
+    #[error("its bridge has gone; a prompt of yours, or a restart, brings it back")]
+    BridgeGone,
+    #[error("its bridge is there now, so it is watched after all")]
+    BridgeIsBack,
+    #[error("another conversation in this agent has stopped, and only the one that was prompted last is resumed")]
+    StoppedElsewhere,
     #[error("cannot write to {0}: {1}. Resumes go on, but would not outlive a reboot")]
     CannotSave(PathBuf, OsError),
     #[error(

@@ -13,7 +13,7 @@ use crate::parking::park::{Park, Phase};
 use crate::place::Place;
 use crate::quota::hold::{Guard, Held, Hold, HoldPoint};
 use crate::quota::priority::Priority;
-use crate::seen::Conversation;
+use crate::seen::{Conversation, Model};
 use crate::settings::Settings;
 use crate::state::State;
 use crate::tasks::queue::Queue;
@@ -81,6 +81,8 @@ pub struct Saved {
     pub queue: Queue,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stretch: Option<Stretch>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<Model>,
 }
 
 impl Saved {
@@ -108,6 +110,7 @@ impl Saved {
             hold: None,
             hold_point: None,
             queue: Queue::default(),
+            model: None,
             stretch: None,
         }
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::duplicate::Duplicate;
-use crate::event::Event;
+use crate::event::{Cause, Event};
 use crate::quota::window::Reading;
 use crate::reason::Reason;
 use crate::view::keys::Rebound;
@@ -17,6 +17,13 @@ pub struct Conversation {
     pub id: String,
     pub transcript: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
+}
+
+/// For an agent that can use several providers, each with a plan of its own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Model {
+    pub provider: String,
+    pub name: String,
 }
 
 /// What the agent says that it is doing.
@@ -79,6 +86,9 @@ pub enum Seen {
     /// The client has the resume, and will not take it up, for this reason.
     ResumeHeld(Reason),
     ClientWait(ClientWait),
+    /// A request has failed, and the client tries it again by itself, at this time if that is known.
+    Retrying(Cause, Option<Timestamp>),
+    Model(Model),
     Usage(Reading),
     /// The user's key bindings, when they change.
     Rebound(Rebound),

@@ -28,7 +28,7 @@ fn reopening(name: &Name, about: &About, options: &str) -> Option<String> {
     let command = agent.reopening(about.session_id.as_ref()?)?;
     let command = shlex::try_join(command.iter().filter_map(|word| word.to_str())).ok()?;
     let account = about.config_dir.as_ref().filter(|&dir| Some(dir) != agent.default_config_dir().as_ref());
-    let account = match agent.account_variable().zip(account) {
+    let account = match account.and_then(|dir| agent.account_variable(dir)) {
         Some((variable, dir)) => format!("{variable}={} ", shlex::try_quote(dir.to_str()?).ok()?),
         None => String::new(),
     };

@@ -108,7 +108,7 @@ fn known_folders(store: &Store) -> Vec<PathBuf> {
         accounts.flat_map(move |account| names.iter().map(move |name| account.join(name)))
     });
     // One that cannot be looked at stays in, to be named.
-    folders.filter(|folder| folder.try_exists().unwrap_or(true)).collect()
+    folders.chain([store.conversations_dir()]).filter(|folder| folder.try_exists().unwrap_or(true)).collect()
 }
 
 fn project(text: String) -> Project {

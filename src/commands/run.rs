@@ -13,7 +13,7 @@ use unpark_actuator::client::Failure;
 use unpark_actuator::daemon::CANNOT_SUPERVISE;
 use unpark_actuator::launch::{self, Launch, Task};
 use unpark_actuator::{headless, notices, settings};
-use unpark_agents::{Agent, Mode, plain};
+use unpark_agents::{Agent, Invocation, Mode, plain};
 use unpark_policy::{Identifier, Name, Priority, Reason, Role, SecondLaunch};
 use unpark_protocol::Pane;
 use unpark_store::Store;
@@ -120,7 +120,7 @@ fn run_in_background(agent: &Agent, command: &[OsString], store: &Store, enabled
         return pass_through(command);
     }
     match store.prepare().and_then(|()| (agent.launch.followable)(command, store)) {
-        Ok(followable) => {
+        Ok(Invocation { words: followable, .. }) => {
             if followable == command {
                 warn!("this launch gets no hook and no bridge of its own; `unpark doctor` says why");
             }

@@ -50,6 +50,10 @@ impl Store {
         unpark_hook::markers_dir(&self.root)
     }
 
+    pub fn conversations_dir(&self) -> PathBuf {
+        self.root.join("conversations")
+    }
+
     pub fn last_good_settings(&self) -> PathBuf {
         self.root.join("last-good-config.toml")
     }
@@ -87,6 +91,13 @@ impl Store {
         } else {
             self.write(path, text.as_bytes(), false)
         }
+    }
+
+    /// The folder of a plugin with these names and texts. Each build has its own, so none changes under a client.
+    pub fn provide_plugin(&self, files: &[(&str, impl AsRef<str> + Hash)]) -> io::Result<PathBuf> {
+        let dir = self.root.join("plugins").join(digest(files));
+        files.iter().try_for_each(|(file, text)| self.provide(&dir.join(file), text.as_ref()))?;
+        Ok(dir)
     }
 
     /// `Timestamp::MAX` for a pause with no end. One that cannot be read counts as that.

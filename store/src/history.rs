@@ -35,6 +35,8 @@ pub struct HistoryEntry {
 pub struct About {
     pub agent: Option<String>,
     pub config_dir: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
     pub cwd: PathBuf,
     pub session_id: Option<String>,
 }
@@ -44,13 +46,18 @@ impl About {
         Self {
             agent: record.agent.clone(),
             config_dir: record.config_dir.clone(),
+            provider: record.provider().map(Into::into),
             cwd: record.workplace().into(),
             session_id: record.conversation_id().map(Into::into),
         }
     }
 
     pub fn account(&self) -> Option<Account> {
-        Some(Account { agent: self.agent.clone()?, config_dir: self.config_dir.clone()? })
+        Some(Account {
+            agent: self.agent.clone()?,
+            config_dir: self.config_dir.clone()?,
+            provider: self.provider.clone(),
+        })
     }
 }
 

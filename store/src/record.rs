@@ -113,7 +113,12 @@ impl Record {
     }
 
     pub fn account(&self) -> Option<Account> {
-        Some(Account { agent: self.agent.clone()?, config_dir: self.config_dir.clone()? })
+        let provider = self.provider().map(Into::into);
+        Some(Account { agent: self.agent.clone()?, config_dir: self.config_dir.clone()?, provider })
+    }
+
+    pub fn provider(&self) -> Option<&str> {
+        Some(&self.session.model.as_ref()?.provider)
     }
 
     pub fn transcript(&self) -> Option<&Path> {

@@ -19,6 +19,9 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub struct Account {
     pub agent: String,
     pub config_dir: PathBuf,
+    /// For an agent that can use several, each with a plan of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,9 +44,10 @@ impl Store {
     }
 
     /// Its name must be the same in every build, and for every path to the account's folder.
-    pub fn usage_file(&self, Account { agent, config_dir }: &Account) -> PathBuf {
+    pub fn usage_file(&self, Account { agent, config_dir, provider }: &Account) -> PathBuf {
         let folder = config_dir.canonicalize().unwrap_or_else(|_| config_dir.components().collect());
-        self.usage_dir().join(format!("{agent}-{:016x}.json", xxh3_64(folder.as_os_str().as_bytes())))
+        let key = [folder.as_os_str().as_bytes(), provider.as_deref().unwrap_or_default().as_bytes()].concat();
+        self.usage_dir().join(format!("{agent}-{:016x}.json", xxh3_64(&key)))
     }
 
     /// It is kept out of the folder that held sessions watch, or each would wake the others for ever.

@@ -22,7 +22,7 @@ impl Machine {
 
     /// One reply's figures, for the account of `agent` in that folder of the home.
     pub fn reports(&self, agent: &str, folder: &str, at: Timestamp, windows: &[(WindowKind, f64, Timestamp)]) {
-        let account = Account { agent: agent.into(), config_dir: self.path("home").join(folder) };
+        let account = Account { agent: agent.into(), config_dir: self.path("home").join(folder), provider: None };
         let mut usage = self.store().usage(&account).unwrap_or_default();
         let windows = windows.iter().cloned();
         let windows = windows.map(|(kind, used_percent, reset)| Window { kind, used_percent, resets_at: Some(reset) });

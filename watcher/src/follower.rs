@@ -14,6 +14,8 @@ pub struct Target {
     pub cwd: PathBuf,
     pub config_dir: PathBuf,
     pub markers_dir: PathBuf,
+    /// Where unpark keeps what bridges have told it.
+    pub conversations_dir: PathBuf,
     /// Where it is known beforehand.
     pub conversation: Option<Conversation>,
     /// Records from before this are history.
@@ -35,6 +37,11 @@ pub trait Follower {
 
     /// When to poll even if no file has changed.
     fn deadline(&self) -> Option<Timestamp>;
+
+    /// Takes a line from the bridge that means nothing to the session itself. `None` if it is rubbish.
+    fn hear(&mut self, _line: &[u8], _wordings: &Wordings, _now: Timestamp) -> Option<Vec<Seen>> {
+        Some(Vec::new())
+    }
 
     /// Whether the process `pid` is the agent itself.
     fn is_agent(&mut self, _pid: u32) -> bool {

@@ -82,6 +82,16 @@ impl Log {
             }
             _ => self.unreadable = false,
         }
+        self.settle(now, seen);
+    }
+
+    /// Takes a line that has come another way than through the file.
+    pub fn take(&mut self, line: &str, wordings: &Wordings, now: Timestamp, seen: &mut Vec<Seen>) {
+        self.entries(Some(line.as_bytes()), wordings).0.into_iter().for_each(|entry| self.tell(entry, now, seen));
+    }
+
+    /// Says what the time alone has proved.
+    pub fn settle(&mut self, now: Timestamp, seen: &mut Vec<Seen>) {
         if let Some(Unproven { finished: Some(read_at), .. }) = self.unproven
             && !within(read_at, CUT_GRACE, now)
         {
@@ -239,7 +249,8 @@ impl Log {
         }
     }
 
-    fn prove(&mut self, seen: &mut Vec<Seen>) {
+    /// The message that was read last is known to be whole.
+    pub fn prove(&mut self, seen: &mut Vec<Seen>) {
         seen.extend(self.unproven.take().map(|message| Seen::Event(Event::Answered { at: message.at })));
     }
 }

@@ -109,12 +109,16 @@ impl<T: Terminal> Host<T> {
         let Driver { store, record, .. } = &self.driver;
         let (role, config_dir) = (record.session.role, record.config_dir.as_ref());
         let adoption = agent.adoption.as_ref().zip(config_dir).filter(|_| role == Role::Adopted);
+        let needs_bridge = agent.delivery.method == Method::Bridge;
         AgentProfile {
             name: Identifier::new(&agent.name),
             title: agent.title,
             method: if role == Role::Headless { Method::Relaunch } else { agent.delivery.method },
             has_account: config_dir.is_some(),
-            defect: (role == Role::Supervised).then(|| (agent.launch.defect)(&self.command, store)).flatten(),
+            needs_bridge,
+            defect: (role == Role::Supervised || needs_bridge)
+                .then(|| (agent.launch.defect)(&self.command, store))
+                .flatten(),
             caveat: adoption.and_then(|(adoption, dir)| (adoption.caveat)(dir)),
         }
     }

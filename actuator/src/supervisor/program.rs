@@ -94,7 +94,7 @@ pub fn prepare(
         Some(agent) => {
             let followable =
                 (agent.launch.followable)(command, store).map_err(|error| without("no hook for this launch", error));
-            (agent.command(followable.as_deref().unwrap_or(command)), None)
+            (agent.invoke(followable.unwrap_or_else(|()| command.into())), None)
         }
         None => match shell::marked(command, store).map_err(|error| without("no marks for this shell", error)) {
             Ok(Some((process, id))) => (process, Some(id)),

@@ -1,7 +1,7 @@
 //! Tells the user in the agent's own window without touching its screen: in the title, and as a terminal notification.
 
 use jiff::Timestamp;
-use unpark_policy::{Name, Notice, State, Topic};
+use unpark_policy::{Name, Notice, Park, State, Topic};
 use unpark_store::Record;
 use unpark_terminal::{Piece, printable};
 use unpark_watcher::when;
@@ -45,6 +45,7 @@ impl Title {
             let words = match shown {
                 (State::Parked, at, _) if session.hold.is_some() => Some(notices::held(at)),
                 (State::Parked, _, true) => Some("parked, waiting for you".into()),
+                (State::Parked, None, _) if session.park().is_some_and(Park::client_retries) => Some("retrying".into()),
                 (State::Parked, at, _) => {
                     Some(format!("parked {}", when::until(at.unwrap_or(Timestamp::MAX), Timestamp::now())))
                 }

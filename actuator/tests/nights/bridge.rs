@@ -37,7 +37,8 @@ pub struct Bridge {
 
 impl Bridge {
     pub fn any(rng: &mut Rng) -> Self {
-        let abilities = |report| Some(Abilities { submit: true, silence: true, show: true, report, hold: false });
+        let abilities =
+            |report| Some(Abilities { submit: true, silence: true, show: true, report, hold: false, turns: false });
         Self {
             abilities: rng.choice([None, None, abilities(false), abilities(true), abilities(true)]).flatten(),
             ..Self::default()

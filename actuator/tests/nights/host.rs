@@ -116,6 +116,7 @@ impl Host {
             title: "the model",
             method: Method::Keys,
             has_account: true,
+            needs_bridge: false,
             defect: None,
             caveat: None,
         };

@@ -43,11 +43,19 @@ impl Host {
         self.session = Session::new(saved.reopened(Role::Supervised, now), self.session.rules().clone());
         self.orders.clear();
         let (name, method) = (Identifier::new("model"), Method::Keys);
-        let agent = AgentProfile { name, title: "the model", method, has_account: true, defect: None, caveat: None };
+        let agent = AgentProfile {
+            name,
+            title: "the model",
+            method,
+            has_account: true,
+            needs_bridge: false,
+            defect: None,
+            caveat: None,
+        };
         let conversation = Conversation { id: "week".into(), transcript: Some("week.jsonl".into()), cwd: None };
         let history = vec![Seen::Conversation(conversation), Seen::Activity(Activity::Idle)];
         self.feed(Input::Started { program: Program::Agent(agent.into()), history }, file, now);
-        let abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: true };
+        let abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: true, turns: false };
         self.feed(Input::Linked(abilities), file, now);
     }
 

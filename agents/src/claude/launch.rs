@@ -10,7 +10,7 @@ use unpark_store::Store;
 use unpark_watcher::git::{in_every_worktree, worktree_of};
 
 use super::{plugins, projects};
-use crate::agent::{Environment, Launch, Mode, Plan, Reopening, Revival, Workplace};
+use crate::agent::{Environment, Invocation, Launch, Mode, Plan, Reopening, Revival, Workplace};
 use crate::command_line::{CommandLine, Grammar, listed, with_options};
 
 const GRAMMAR: Grammar = Grammar {
@@ -73,6 +73,7 @@ pub const REVIVAL: Revival = Revival {
             .without(&format!("{CHOOSES_CONVERSATION} {FIRST_START_FLAGS} {HEADLESS_FLAGS}"))
     },
     reopening: |lasting, conversation| [lasting, vec!["--resume".into(), conversation.into()]].concat(),
+    given: Vec::new(),
     variables: "CLAUDE_CONFIG_DIR ANTHROPIC_BASE_URL ANTHROPIC_BEDROCK_BASE_URL ANTHROPIC_VERTEX_* ANTHROPIC_FOUNDRY_BASE_URL \
         ANTHROPIC_FOUNDRY_RESOURCE ANTHROPIC_MODEL ANTHROPIC_DEFAULT_* ANTHROPIC_SMALL_FAST_MODEL CLAUDE_CODE_SUBAGENT_MODEL \
         CLAUDE_CODE_USE_* CLAUDE_CODE_SKIP_* CLAUDE_CODE_ENABLE_* CLAUDE_CODE_DISABLE_* CLAUDE_CODE_MAX_* DISABLE_* \
@@ -125,12 +126,12 @@ fn reopens(command: &[OsString], config_dir: &Path, cwd: &Path) -> Option<Reopen
     Some(Reopening { conversation, has_prompt: !line.positional.is_empty(), options, restricting: RESTRICTING_FLAGS })
 }
 
-fn followable(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> {
-    Ok(with_options(command, CommandLine::read(command, &GRAMMAR).options_end, plugins::options(store)?))
+fn followable(command: &[OsString], store: &Store) -> io::Result<Invocation> {
+    Ok(with_options(command, CommandLine::read(command, &GRAMMAR).options_end, plugins::options(store)?).into())
 }
 
-fn bridged(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> {
-    Ok(with_options(command, CommandLine::read(command, &GRAMMAR).options_end, plugins::bridge_option(store)?))
+fn bridged(command: &[OsString], store: &Store) -> io::Result<Invocation> {
+    Ok(with_options(command, CommandLine::read(command, &GRAMMAR).options_end, plugins::bridge_option(store)?).into())
 }
 
 /// A wrapper is not asked, since nothing says what running it again would do.
@@ -165,6 +166,7 @@ pub fn headless(command: &[OsString]) -> Result<Plan, Reason> {
         next: Box::new(move |id, text| {
             flags.iter().cloned().chain(["-p", "--resume", id, text].map(OsString::from)).collect()
         }),
+        text_is_input: false,
         holds: if streams { is_failure_event } else { |_| true },
     })
 }

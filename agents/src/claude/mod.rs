@@ -28,7 +28,7 @@ use self::follower::ClaudeFollower;
 use self::record::Records;
 use self::status::Status;
 use crate::agent::{
-    Adoption, Agent, Delivery, Explained, Quota, Reading, Running, UnreadableStop, stop_in, stop_saying,
+    AccountFolder, Adoption, Agent, Delivery, Explained, Quota, Reading, Running, UnreadableStop, stop_in, stop_saying,
 };
 use crate::source::{Source, Subject};
 
@@ -36,7 +36,8 @@ pub const AGENT: Agent = Agent {
     name: Cow::Borrowed("claude"),
     title: "Claude Code",
     description: None,
-    account: Some(("CLAUDE_CONFIG_DIR", ".claude")),
+    yields_to_settings: false,
+    account: Some(AccountFolder { variable: "CLAUDE_CONFIG_DIR", default: ".claude", inner: None }),
     launch: launch::LAUNCH,
     reading: Reading { follow: |_, target| Box::new(ClaudeFollower::new(target)), explain },
     delivery: Delivery { method: Method::Keys, command: None, preparation: None, post: Some(inbox::post) },

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use serde_json::json;
 use unpark_hook::Object;
-use unpark_store::{Store, digest};
+use unpark_store::Store;
 use unpark_watcher::programs::own_path;
 
 use super::bridge;
@@ -41,9 +41,7 @@ fn options_for(plugins: impl IntoIterator<Item = Files>, store: &Store) -> io::R
     }
     let mut options = Vec::new();
     for files in plugins {
-        let dir = store.root().join("plugins").join(digest(&files));
-        files.iter().try_for_each(|(file, text)| store.provide(&dir.join(file), text))?;
-        options.extend(["--plugin-dir".into(), dir.into()]);
+        options.extend(["--plugin-dir".into(), store.provide_plugin(&files)?.into()]);
     }
     Ok(options)
 }

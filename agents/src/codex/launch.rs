@@ -2,17 +2,17 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use unpark_hook::Object;
 use unpark_policy::Reason;
-use unpark_store::{Store, digest};
+use unpark_store::Store;
 use unpark_watcher::programs::on_path;
 
 use super::threads;
-use crate::agent::{Environment, Launch, Mode, Plan, Recipient, Reopening, Revival, Workplace, plain};
+use crate::agent::{Environment, Invocation, Launch, Mode, Plan, Recipient, Reopening, Revival, Workplace, plain};
+use crate::answers;
 use crate::command_line::{CommandLine, Flag, Grammar, listed, with_options};
 
 const GRAMMAR: Grammar = Grammar {
@@ -44,7 +44,7 @@ pub const LAUNCH: Launch = Launch {
     workplace,
     reopens,
     followable,
-    bridged: |command, _| Ok(command.to_vec()),
+    bridged: |command, _| Ok(command.into()),
     defect,
     refusal: |_, _| None,
     environment: Environment {
@@ -61,6 +61,7 @@ pub const REVIVAL: Revival = Revival {
         let at = CommandLine::read(&lasting, &GRAMMAR).launcher.len();
         with_options(&lasting, at, ["resume", conversation].map(OsString::from))
     },
+    given: Vec::new(),
     variables: "CODEX_HOME CODEX_SQLITE_HOME CODEX_CA_CERTIFICATE OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT",
     credentials: "OPENAI_API_KEY CODEX_API_KEY CODEX_ACCESS_TOKEN AZURE_OPENAI_API_KEY",
 };
@@ -101,11 +102,11 @@ fn reopens(command: &[OsString], config_dir: &Path, cwd: &Path) -> Option<Reopen
     })
 }
 
-fn followable(command: &[OsString], store: &Store) -> io::Result<Vec<OsString>> {
+fn followable(command: &[OsString], store: &Store) -> io::Result<Invocation> {
     let line = CommandLine::read(command, &GRAMMAR);
     // Otherwise a process that all windows share holds the rollout.
     let add = !line.has("--no-daemon") && help(&line, store).is_none_or(|help| help.contains("--no-daemon"));
-    Ok(with_options(command, line.options_end, add.then(|| "--no-daemon".into())))
+    Ok(with_options(command, line.options_end, add.then(|| "--no-daemon".into())).into())
 }
 
 fn defect(command: &[OsString], store: &Store) -> Option<Reason> {
@@ -131,6 +132,7 @@ pub fn headless(command: &[OsString]) -> Result<Plan, Reason> {
         first: command.to_vec(),
         conversation: None,
         next: Box::new(move |id, text| exec.iter().cloned().chain(["resume", id, text].map(OsString::from)).collect()),
+        text_is_input: false,
         holds: if line.has("--json") { is_failure_event } else { |_| true },
     })
 }
@@ -155,24 +157,9 @@ pub fn beside(to: &Recipient, subcommand: &str) -> Command {
 /// might not pass the question on.
 fn help(line: &CommandLine, store: &Store) -> Option<String> {
     let [program] = line.launcher.as_slice() else { return None };
-    let path = on_path(program.to_str()?).filter(|_| line.names_agent)?.canonicalize().ok()?;
-    let build = path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))?;
-    let remembered = store.root().join("clients").join(digest((&path, build)));
-    std::fs::read_to_string(&remembered).ok().or_else(|| {
-        let output = plain(&line.launcher)
-            .arg("--help")
-            .stdin(Stdio::null())
-            .output()
-            .ok()
-            .filter(|output| output.status.success())?;
-        let help = String::from_utf8(output.stdout).ok()?;
-        // A version manager's shim stays the same through an upgrade, so an old client is asked each time.
-        if has_queue(&help) {
-            // If it cannot be kept, it is asked for again.
-            let _ = store.write(&remembered, help.as_bytes(), false);
-        }
-        Some(help)
-    })
+    let path = on_path(program).filter(|_| line.names_agent)?;
+    // A version manager's shim stays the same through an upgrade, so an old client is asked each time.
+    answers::ask(&path, "--help", store, has_queue)
 }
 
 fn has_queue(help: &str) -> bool {

@@ -23,7 +23,9 @@ use unpark_store::Store;
 
 use self::follower::CodexFollower;
 use self::rollout::{Rollout, opens_subagent};
-use crate::agent::{Adoption, Agent, Delivery, Explained, Preparation, Quota, Reading, stop_in, stop_saying};
+use crate::agent::{
+    AccountFolder, Adoption, Agent, Delivery, Explained, Preparation, Quota, Reading, stop_in, stop_saying,
+};
 use crate::finding::Finding;
 use crate::source::{Source, Subject};
 
@@ -35,7 +37,8 @@ pub const AGENT: Agent = Agent {
     name: Cow::Borrowed(NAME),
     title: "Codex",
     description: None,
-    account: Some(("CODEX_HOME", ".codex")),
+    yields_to_settings: false,
+    account: Some(AccountFolder { variable: "CODEX_HOME", default: ".codex", inner: None }),
     launch: launch::LAUNCH,
     reading: Reading { follow: |_, target| Box::new(CodexFollower::new(target)), explain },
     delivery: Delivery {

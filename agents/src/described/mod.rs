@@ -1,4 +1,4 @@
-//! An agent that the settings describe. Nothing proves that it is idle, so it gets no keys: only its `resume` command.
+//! An agent that the settings describe. It gets no keys: it has a bridge, or else a log and a `resume` command.
 
 mod follower;
 mod record;
@@ -10,28 +10,60 @@ use std::process::Command;
 
 use jiff::{SignedDuration, Timestamp};
 use unpark_hook::Object;
-use unpark_policy::{AgentSettings, Method, Reason, Wordings};
+use unpark_policy::{AgentSettings, Method, Reason, Template, Wordings};
 use unpark_watcher::programs::is_runnable;
 
 use self::follower::DescribedFollower;
 use self::record::Fields;
 use crate::agent::{
-    Agent, Delivery, Environment, Explained, Launch, Mode, Reading, Recipient, Workplace, plain, stop_in, stop_saying,
+    Agent, Delivery, Environment, Explained, Launch, Mode, Reading, Recipient, Revival, Workplace, plain, stop_in,
+    stop_saying,
 };
 use crate::finding::Finding;
+use crate::linked;
 
 pub fn agent((name, entry): (String, AgentSettings)) -> Agent {
+    let agent = with_log(name, entry.clone());
+    if !entry.bridge {
+        return agent;
+    }
+    Agent {
+        launch: Launch { followable: |command, _| linked::invocation(command.to_vec()), ..agent.launch },
+        reading: linked::READING,
+        delivery: linked::DELIVERY,
+        revival: (!entry.reopen.is_empty()).then(|| revival(entry.reopen)),
+        checkup: |agent, _, _| {
+            vec![Finding::fine(format!("{} is described in the settings, with a bridge", agent.name))]
+        },
+        ..agent
+    }
+}
+
+fn revival(given: Vec<Template>) -> Revival {
+    Revival {
+        lasting: |command| Ok(command.to_vec()),
+        reopening: |words, id| {
+            words.iter().map(|word| word.to_string_lossy().replace("{conversation}", id).into()).collect()
+        },
+        given,
+        variables: "",
+        credentials: "",
+    }
+}
+
+fn with_log(name: String, entry: AgentSettings) -> Agent {
     Agent {
         name: name.into(),
         title: "the agent",
         description: Some(entry.into()),
+        yields_to_settings: false,
         account: None,
         launch: Launch {
             mode,
             workplace: |_| Workplace::Here,
             reopens: |_, _, _| None,
-            followable: |command, _| Ok(command.to_vec()),
-            bridged: |command, _| Ok(command.to_vec()),
+            followable: |command, _| Ok(command.into()),
+            bridged: |command, _| Ok(command.into()),
             defect: |_, _| None,
             refusal: |_, _| None,
             environment: Environment::default(),

@@ -41,6 +41,7 @@ impl Scene {
             cwd: "/home/user/project".into(),
             config_dir: home.path().join("config"),
             markers_dir: home.path().join("markers"),
+            conversations_dir: Default::default(),
             conversation: None,
             since: if catch_up { Timestamp::UNIX_EPOCH } else { now() - SignedDuration::from_secs(1) },
             catch_up,

@@ -7,6 +7,7 @@ use crate::bridge::{Abilities, Order};
 use crate::effect::Effect;
 use crate::input::Access;
 use crate::journal::Note;
+use crate::reason::Reason;
 use crate::seen::Activity;
 use crate::time::within;
 use crate::view::input_box::Content;
@@ -39,6 +40,13 @@ enum Health {
     Refuses,
 }
 
+/// A client that takes keys attaches a file that is mentioned only in typed text.
+pub(crate) fn is_better_typed(purpose: &Purpose, step: &Step) -> bool {
+    let input = &step.view.input;
+    let is_typable = (step.access, step.view.activity, input.content) == (Access::Full, Activity::Idle, Content::Empty);
+    matches!(purpose, Purpose::Prompt(_, text) if text.mentions_file()) && is_typable && !input.rebound.enter
+}
+
 impl ByBridge {
     pub fn link(&mut self, abilities: Option<Abilities>, now: Timestamp) {
         *self = Self { abilities, since: now, submitted: self.submitted, ..Self::default() };
@@ -46,6 +54,10 @@ impl ByBridge {
 
     pub fn is_open(&self) -> bool {
         self.abilities.is_some_and(|it| it.submit) && !matches!(self.health, Health::Silent | Health::Refuses)
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.since == Timestamp::default()
     }
 
     pub fn heard(&mut self, is_answer: bool, now: Timestamp) {
@@ -74,13 +86,6 @@ impl ByBridge {
     /// `None` leaves this step to the keys. A text would wait behind a dialog, where it could not be taken back.
     pub fn step(&mut self, purpose: &Purpose, quiet: SignedDuration, step: &mut Step) -> Option<Progress> {
         let text = purpose.text().filter(|_| self.is_open() && step.access != Access::Away)?;
-        let input = &step.view.input;
-        let is_typable =
-            (step.access, step.view.activity, input.content) == (Access::Full, Activity::Idle, Content::Empty);
-        // The client attaches a file that is mentioned only in typed text.
-        if matches!(purpose, Purpose::Prompt(..)) && text.mentions_file() && is_typable && !input.rebound.enter {
-            return None;
-        }
         let changed = match step.view.activity {
             Activity::Idle | Activity::Background => step.view.disturbed,
             // Only work in the background is busy, unless the transcript has yet to show a turn.
@@ -104,6 +109,20 @@ impl ByBridge {
         // The status takes a moment to show the turn. The client's own wait stays armed, and the bridge drops its prompt.
         step.view.changed = step.now;
         Some(Progress::Delivered)
+    }
+
+    /// What stands in the way of a step that it has left, where there are no keys to take it.
+    pub fn obstacle(&self, step: &Step) -> Progress {
+        match (self.health, step.view.activity) {
+            _ if step.access == Access::Away => Progress::Blocked(Reason::Suspended),
+            _ if self.abilities.is_some_and(|it| !it.submit) => Progress::impossible(Reason::BridgeRefused),
+            (Health::Refuses, _) => Progress::impossible(Reason::BridgeRefused),
+            (Health::Silent, _) => Progress::Blocked(Reason::BridgeSilent),
+            (_, Activity::Dialog) => Progress::Blocked(Reason::DialogOpen),
+            (_, Activity::Asking) => Progress::Blocked(Reason::AwaitsAnswer),
+            (_, Activity::Unknown) => Progress::Blocked(Reason::UnknownStatus),
+            _ => Progress::NotYet(None),
+        }
     }
 
     /// For a wait of the client's own that no Esc can cancel. `None` if the bridge cannot either.

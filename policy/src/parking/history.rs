@@ -106,7 +106,7 @@ impl Parking {
         let known = |before: &&Park| {
             let same_notice =
                 before.phase == phase || phase == Phase::Waiting && (before.is_pending() || before.resume_went_out());
-            let told = before.announce_at.is_none() || before.again;
+            let told = (before.announce_at.is_none() || before.again) && !before.brief;
             told && same_notice && before.stop.cause.kind == stop.cause.kind && same_reset(before)
         };
         let known = before.as_ref().filter(known);
@@ -119,6 +119,7 @@ impl Parking {
             sent: 0,
             urgent: false,
             client_retries: false,
+            brief: false,
             after_hold: false,
             after_death: false,
             asked_early: false,
@@ -131,10 +132,26 @@ impl Parking {
     /// The client says this again and again while it waits. No record or marker goes with it.
     pub(super) fn client_retries(&mut self, at: Timestamp, rules: &Rules, now: Timestamp) {
         let reset = Some(Reset { at, exact: true });
-        if at > now && !self.is(|park| park.client_retries && park.stop.cause.reset == reset) {
+        if at > now && !self.is(|park| park.client_retries && !park.brief && park.stop.cause.reset == reset) {
             let cause = Cause { reset, ..Cause::new(Kind::UsageLimit, "usage limit") };
             self.begin_park(Stop { id: None, at: now, cause, subagent: false }, rules, now);
             self.update(|park| (park.client_retries, park.announce_at) = (true, Some(now)));
+        }
+    }
+
+    /// A park that the user knows of stays as it is.
+    pub(super) fn client_retries_soon(&mut self, cause: Cause, at: Option<Timestamp>, rules: &Rules, now: Timestamp) {
+        // The client expects it to pass, whatever its words are.
+        let cause = if cause.kind == Kind::NeedsHuman { Cause::new(Kind::Transient, "an error") } else { cause };
+        let cause = Cause { reset: at.map(|at| Reset { at, exact: true }), ..cause };
+        match &mut self.park {
+            Some(park) if park.brief => park.stop.cause = cause,
+            Some(_) => {}
+            None => {
+                self.begin_park(Stop { id: None, at: now, cause, subagent: false }, rules, now);
+                self.update(|park| (park.phase, park.announce_at) = (Phase::Waiting, None));
+                self.update(|park| (park.client_retries, park.brief) = (true, true));
+            }
         }
     }
 

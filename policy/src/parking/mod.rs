@@ -71,6 +71,7 @@ impl Parking {
             }
             Event::ClientWaitCancelled { at } => self.client_wait_cancelled(at, now),
             Event::ClientRetries(reset) => self.client_retries(reset, rules, now),
+            Event::ClientRetriesSoon(cause, at) => self.client_retries_soon(cause, at, rules, now),
             Event::Held => self.update(|park| park.asked_early |= std::mem::take(&mut park.urgent)),
             Event::HeldStepLost(since) => self.held_step_lost(since, rules, now),
             Event::TurnDied => self.turn_died(rules, now),
@@ -192,7 +193,7 @@ impl Parking {
     }
 
     fn restarted(&mut self, now: Timestamp) {
-        self.update(|park| (park.client_retries, park.silenced_by_bridge) = (false, false));
+        self.update(|park| (park.client_retries, park.brief, park.silenced_by_bridge) = (false, false, false));
         let Some(park) = self.park.as_mut().filter(|park| park.is_pending()) else { return };
         park.phase = Phase::Waiting;
         // The new process may arm a wait of its own, but the old one's Esc is about to be read again.
@@ -261,7 +262,7 @@ impl Parking {
     fn end(&mut self, ending: Ending) {
         // A stop that is not announced yet may have replaced one that the user still expects to be resumed.
         let untold = |park: &Park| park.announce_at.is_some() && !park.again && park.phase != Phase::Cancelled;
-        let was_pending = self.is(|park| park.is_pending() || park.resume_went_out() || untold(park));
+        let was_pending = self.is(|park| !park.brief && (park.is_pending() || park.resume_went_out() || untold(park)));
         self.take_park();
         if was_pending {
             self.announce(Notice::Ended(ending));

@@ -46,6 +46,9 @@ pub struct Park {
     /// The client waits inside its turn, so nothing is sent for as long as its process lives.
     #[serde(default)]
     pub(crate) client_retries: bool,
+    /// That wait is short, and most such end well, so it is shown and not announced.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) brief: bool,
     /// No error has ended the turn: it was held, and has lost its step.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) after_hold: bool,
@@ -61,6 +64,10 @@ impl Park {
     /// Whether unpark still means to resume it.
     pub fn is_pending(&self) -> bool {
         matches!(self.phase, Phase::Waiting | Phase::Delivering | Phase::Sent { .. })
+    }
+
+    pub fn client_retries(&self) -> bool {
+        self.client_retries
     }
 
     pub(crate) fn resume_went_out(&self) -> bool {

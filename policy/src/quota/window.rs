@@ -43,7 +43,7 @@ impl fmt::Display for WindowKind {
 }
 
 /// A share of the plan, with a reset time.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     pub kind: WindowKind,
     pub used_percent: f64,
@@ -52,7 +52,7 @@ pub struct Window {
 
 impl Window {
     /// Whether further requests are refused, or billed, until the reset.
-    pub(crate) fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.used_percent >= 100.0 && self.kind != WindowKind::SpendLimit
     }
 }

@@ -1,13 +1,13 @@
 //! What the bridge's facts mean for a session, and what it is told to show.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::Session;
 use crate::bridge::{Abilities, Order, ParkLine, Report};
 use crate::calls::pending::Offer;
 use crate::delivery::step::{Purpose, Sender};
 use crate::effect::{Effect, Timer};
-use crate::event::{Event, Outcome};
+use crate::event::{Cause, Event, Outcome};
 use crate::journal::Note;
 use crate::notice::{Ending, Notice};
 use crate::reason::Reason;
@@ -15,10 +15,18 @@ use crate::request::Refusal;
 use crate::saved::Role;
 use crate::seen::{Activity, Seen};
 use crate::state::State;
+use crate::time::after;
 use crate::view::RECORDED;
+
+/// A client's own backoff stays under this.
+const BRIEF_RETRY: SignedDuration = SignedDuration::from_secs(90);
 
 impl Session {
     pub(super) fn linked(&mut self, abilities: Abilities, now: Timestamp) {
+        // It is that of another agent, which this one has run as a tool.
+        if self.needs_bridge() && !(abilities.turns && abilities.report) {
+            return self.unlinked(Some(Reason::BridgeCut("cannot tell of the agent's turns".into())), now);
+        }
         self.lose_steps(now);
         self.delivering.by_bridge.link(Some(abilities), now);
         (self.shown, self.view.has_draft) = (None, None);
@@ -37,10 +45,12 @@ impl Session {
             self.out.log(Note::Unlinked);
             self.lose_steps(now);
         }
+        let needs_bridge = self.needs_bridge();
+        let Some((why, process)) = why.zip(self.process.as_mut()) else { return };
+        let why = if needs_bridge { Reason::Unwatched(why.into()) } else { why.and(Reason::WatchedWithoutBridge) };
+        process.unwatched = needs_bridge.then(|| why.clone());
         // It tries again at each turn, and once is enough to hear of that.
-        if let Some((why, process)) = why.zip(self.process.as_mut())
-            && !std::mem::replace(&mut process.bridge_was_cut, true)
-        {
+        if !std::mem::replace(&mut process.bridge_was_cut, true) {
             self.notices.push(Notice::Warning(why));
         }
     }
@@ -100,6 +110,13 @@ impl Session {
         }
     }
 
+    /// A limit with a reset, or a long wait, is a park like any other. So the user hears of it, and a reboot keeps it.
+    pub(super) fn client_will_retry(&mut self, cause: Cause, at: Option<Timestamp>, now: Timestamp) {
+        let reset = cause.reset.filter(|reset| reset.exact && reset.at > now).map(|reset| reset.at);
+        let until = reset.max(at.filter(|&at| at > after(now, BRIEF_RETRY)));
+        self.tell_park(until.map_or(Event::ClientRetriesSoon(cause, at), Event::ClientRetries), now);
+    }
+
     /// Why nothing is sent, while the client waits for the reset inside its turn.
     pub(super) fn client_retries(&self) -> Option<Reason> {
         self.saved.park().filter(|park| park.client_retries)?;
@@ -122,7 +139,7 @@ impl Session {
         let park = self.saved.park().filter(|_| self.saved.state == State::Parked);
         let line = park.map(|park| match (&park.delay, self.saved.resumes_at) {
             (Some(reason), _) => ParkLine::Delayed(reason.clone()),
-            (None, Some(at)) if park.client_retries => ParkLine::ClientRetriesAt(at),
+            (None, at) if park.client_retries => ParkLine::ClientRetries(at),
             (None, Some(at)) => ParkLine::ResumesAt(at),
             (None, None) => ParkLine::Paused,
         });

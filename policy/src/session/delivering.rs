@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Delivering, Delivery, Process, Session};
 use crate::calls::last_turn::LastTurn;
 use crate::calls::pending::Offer;
+use crate::delivery::by_bridge::is_better_typed;
 use crate::delivery::step::{Progress, Purpose, Sender, Step};
 use crate::delivery::way::Way;
 use crate::effect::{Effect, ProcessEffect, Timer};
@@ -30,6 +31,8 @@ const WAKE_CALLS: SignedDuration = SignedDuration::from_secs(3);
 impl Session {
     pub(super) fn tell_park(&mut self, event: Event, now: Timestamp) {
         let stops = self.saved.parking.stops;
+        // A client that gives up on its own retries has stopped once.
+        let was_counted = self.saved.park().is_some_and(|park| park.client_retries && !park.brief);
         self.saved.parking.keyless = self.way() == Some(Way::Bridge) && self.view.activity != Activity::Dialog;
         self.saved.parking.held = self.saved.hold.is_some();
         let actions = self.saved.parking.handle(event, &self.rules, now);
@@ -40,7 +43,8 @@ impl Session {
             if !self.is_prompting() {
                 self.delivering.by_command.new_stop();
             }
-            let stop = self.saved.park().filter(|park| !park.after_hold && !park.after_death).map(|park| &park.stop);
+            let is_news = |park: &&Park| !(park.after_hold || park.after_death || park.brief || was_counted);
+            let stop = self.saved.park().filter(is_news).map(|park| &park.stop);
             let stopped = stop.map(|stop| HistoryEvent::Stopped { label: stop.cause.label.clone() });
             self.out.effects.extend(stopped.map(Effect::History));
         }
@@ -71,6 +75,7 @@ impl Session {
         match agent.method {
             Method::Command { .. } => Some(Way::Command),
             Method::Relaunch => Some(Way::Relaunch),
+            Method::Bridge => self.delivering.by_bridge.is_open().then_some(Way::Bridge),
             Method::Keys if self.is_absent() => None,
             Method::Keys if self.delivering.by_bridge.is_open() => Some(Way::Bridge),
             Method::Keys if self.holds_terminal() => Some(Way::Keys),
@@ -192,7 +197,7 @@ impl Session {
     }
 
     fn step(&mut self, purpose: &Purpose, access: Access, now: Timestamp) -> Progress {
-        let method = self.agent().map(|agent| agent.method);
+        let (method, unwatched) = (self.agent().map(|agent| agent.method), self.unwatched().cloned());
         let Delivering { by_bridge, by_keys, by_command, wake, .. } = &mut self.delivering;
         let (started, quiet) = (by_keys.started, self.rules.settings.quiet_after_typing.0);
         let step = &mut Step { view: &mut self.view, access, wake, out: &mut self.out, started, now };
@@ -205,9 +210,15 @@ impl Session {
                 progress => progress,
             },
             (Some(Method::Keys), _) if by_keys.has_begun() => by_keys.step(purpose, quiet, step),
+            (Some(Method::Keys), _) if is_better_typed(purpose, step) => by_keys.step(purpose, quiet, step),
             (Some(Method::Keys), _) => {
                 by_bridge.step(purpose, quiet, step).unwrap_or_else(|| by_keys.step(purpose, quiet, step))
             }
+            (Some(Method::Bridge), Purpose::SilenceClient) => Progress::Delivered,
+            (Some(Method::Bridge), _) => match unwatched {
+                Some(why) => Progress::Blocked(why),
+                None => by_bridge.step(purpose, quiet, step).unwrap_or_else(|| by_bridge.obstacle(step)),
+            },
             (Some(Method::Command { prompts: false, .. }), Purpose::Prompt(..)) => {
                 Progress::impossible(Reason::NoAnswers)
             }

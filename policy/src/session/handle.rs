@@ -114,6 +114,7 @@ impl Session {
         if self.process.is_some() {
             self.tell_park(Event::Tick, now);
             self.close_answered_turn(now);
+            self.await_bridge(now);
             self.follow_retry(now);
             self.await_process(now);
             self.apply_lifetime(now);

@@ -25,7 +25,8 @@ impl Session {
     /// A park that is pending has an ending of its own to announce.
     pub(super) fn end_hold(&mut self, ending: Ending, now: Timestamp) {
         let Some(hold) = self.saved.hold.take() else { return };
-        let park_will_tell = self.saved.park().is_some_and(|park| park.is_pending() || park.resume_went_out());
+        let park = self.saved.park().filter(|park| !park.brief);
+        let park_will_tell = park.is_some_and(|park| park.is_pending() || park.resume_went_out());
         let park_has_told = hold.what == Held::Resume && ending == Ending::HoldWithdrawn;
         // The task is still in its queue.
         let is_put_off = hold.what == Held::Task && matches!(ending, Ending::HoldWithdrawn | Ending::PromptedInHold);

@@ -142,7 +142,8 @@ impl Session {
             && self.is_watching()
             && !matches!(self.view.activity, Activity::Background | Activity::Asking)
             && self.saved.queue.is_empty()
-            && self.view.has_draft != Some(true)
+            && !self.may_have_draft()
+            && self.unwatched().is_none()
             && matches!(self.state(now).0, State::Idle | State::NeedsHuman | State::GaveUp);
         let Some(process) = self.process.as_mut().filter(|process| process.agent.is_some()) else { return };
         process.unused_since = is_unused.then(|| process.unused_since.unwrap_or(now));
@@ -155,6 +156,11 @@ impl Session {
             }
             end => self.out.set(Timer::Linger, end),
         }
+    }
+
+    /// Where the bridge cannot see the box, any key since the user's last prompt may have left something there.
+    fn may_have_draft(&self) -> bool {
+        self.view.has_draft.unwrap_or(self.needs_bridge() && self.view.typed > self.view.user_prompted)
     }
 
     pub(super) fn exited(&mut self, code: Option<u8>, seen: Vec<Seen>, now: Timestamp) {
@@ -186,6 +192,7 @@ impl Session {
     }
 
     fn run_is_over(&mut self, code: Option<u8>, now: Timestamp) {
+        self.tell_of_unwatched_run(code);
         match &mut self.process {
             // To the client, a turn that was cut has ended well.
             Some(process) if self.saved.role == Role::Headless => {

@@ -48,6 +48,12 @@ impl Session {
         }
     }
 
+    /// The session has gone over to another provider, whose windows have nothing to do with these.
+    pub(super) fn forget_plan(&mut self) {
+        (self.view.windows, self.quota.usage, self.quota.had_bare_answer) = Default::default();
+        self.quota.news = vec![News::Changed];
+    }
+
     /// As for an API key.
     pub(super) fn has_no_plan(&self) -> bool {
         self.quota.had_bare_answer && self.view.windows.is_empty()

@@ -12,6 +12,7 @@ mod hold_endings;
 mod holding;
 mod lifetime;
 mod metering;
+mod missing_bridge;
 mod orphan;
 mod questions;
 mod queueing;
@@ -112,6 +113,9 @@ struct Process {
     /// The program will not start with unpark's plugins.
     without_plugins: bool,
     bridge_was_cut: bool,
+    /// Why nothing is known of an agent that needs its bridge.
+    unwatched: Option<Reason>,
+    has_named_model: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

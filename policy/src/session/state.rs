@@ -119,7 +119,7 @@ impl Session {
             Phase::NeedsHuman { reason } => return (State::NeedsHuman, Some(reason.clone())),
             Phase::GaveUp { reason } => return (State::GaveUp, Some(reason.clone())),
             Phase::Waiting if self.client_retries().is_some() => {
-                let waits = stop.cause.reset.is_some_and(|reset| reset.at > now);
+                let waits = stop.cause.reset.is_none_or(|reset| reset.at > now);
                 (if waits { State::Parked } else { State::Resuming }, self.client_retries())
             }
             Phase::Waiting => (State::Parked, None),
@@ -132,6 +132,9 @@ impl Session {
     }
 
     fn agents_own_state(&self) -> (State, Option<Reason>) {
+        if let Some(why) = self.unwatched() {
+            return (State::NeedsHuman, Some(why.clone()));
+        }
         let state = State::reported(self.view.activity).unwrap_or(match self.view.activity {
             Activity::Unreported if self.saved.conversation.is_none() => State::Starting,
             _ if self.view.in_turn() => State::Working,

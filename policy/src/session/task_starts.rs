@@ -101,8 +101,8 @@ impl Session {
 
     /// From here on, the text may be with the agent.
     pub(super) fn task_is_sent(&mut self, now: Timestamp) {
-        let takes_keys = self.agent().is_some_and(|agent| agent.method == Method::Keys);
-        let (by_bridge, queue) = (takes_keys && !self.delivering.by_keys.has_begun(), &mut self.saved.queue);
+        let has_bridge = self.agent().is_some_and(|agent| matches!(agent.method, Method::Keys | Method::Bridge));
+        let (by_bridge, queue) = (has_bridge && !self.delivering.by_keys.has_begun(), &mut self.saved.queue);
         let Some(id) = queue.ids().next().filter(|_| queue.sent().is_none()) else { return };
         queue.first.send(by_bridge, now);
         (self.delivering.has_sent_task, self.tasks.skips_background) =

@@ -10,11 +10,12 @@ use crate::notice::{Ending, Notice};
 use crate::parking::park::Phase;
 use crate::parking::schedule::Rules;
 use crate::reason::Reason;
-use crate::seen::Seen;
+use crate::seen::{Model, Seen};
 use crate::state::State;
 use crate::time::within;
 use crate::view::RECORDED;
 use crate::view::keys::Keypress;
+use crate::words::Identifier;
 
 /// How long a question may wait before the user hears of it.
 const UNANSWERED: SignedDuration = SignedDuration::from_mins(2);
@@ -46,11 +47,30 @@ impl Session {
                 Seen::ResumeHeld(reason) if matches!(self.phase(), Some(Phase::Sent { .. })) => {
                     self.tell_park(Event::Obstacle(reason), now);
                 }
+                Seen::Retrying(cause, at) => self.client_will_retry(cause, at, now),
+                Seen::Model(model) => self.model_is(model, now),
                 Seen::Usage(reading) => self.quota.news.push(News::Reading(reading)),
                 Seen::Notice(reason) => self.notices.push(Notice::Warning(reason)),
                 Seen::Remark(remark) => self.out.log(Note::Trouble(remark)),
                 _ => {}
             }
+        }
+    }
+
+    /// A client that is reopened without a provider's login falls back on another, which may bill.
+    fn model_is(&mut self, model: Model, now: Timestamp) {
+        let Some(process) = &mut self.process else { return };
+        let is_first = !std::mem::replace(&mut process.has_named_model, true) && process.reopened;
+        let Some(before) = self.saved.model.replace(model.clone()).filter(|before| *before != model) else { return };
+        if before.provider != model.provider {
+            self.forget_plan();
+        }
+        if is_first {
+            let name = |model: Model| Identifier::new(&format!("{}/{}", model.provider, model.name));
+            let change = Reason::OtherModel { before: name(before), now: name(model) };
+            self.tell_park(Event::Obstacle(change.clone().and(Reason::ResumeAnyway(self.name()))), now);
+            self.halt_tasks(change);
+            self.tell_of_halt(now);
         }
     }
 

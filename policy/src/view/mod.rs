@@ -57,6 +57,7 @@ pub(crate) struct AgentView {
     /// When anything was last seen, and when the user last pressed a key.
     pub changed: Timestamp,
     pub typed: Timestamp,
+    pub user_prompted: Timestamp,
     /// What the holder of its terminal last said of that.
     pub last_active: Timestamp,
 }
@@ -95,7 +96,9 @@ impl AgentView {
             }
             Seen::Event(Event::Prompted { at, by }) => {
                 (self.turn, self.went_on, self.interrupted) = (Turn::Open, at, false);
-                self.client_waits &= by != Author::User;
+                if by == Author::User {
+                    (self.client_waits, self.user_prompted) = (false, at);
+                }
                 if matches!(by, Author::User | Author::Unpark) {
                     self.input.recorded(at, by == Author::Unpark, false);
                 }

@@ -10,7 +10,7 @@ use unpark_policy::{
 use crate::bench::*;
 use crate::host::*;
 
-const ALL: Abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: false };
+const ALL: Abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: false, turns: false };
 
 fn linked() -> Session {
     let mut session = session(Method::Keys);

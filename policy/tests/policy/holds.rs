@@ -18,7 +18,8 @@ use crate::bench::*;
 use crate::host::*;
 use crate::usage::{five_hour, weekly};
 
-pub const HOLDS: Abilities = Abilities { submit: true, silence: true, show: true, report: true, hold: true };
+pub const HOLDS: Abilities =
+    Abilities { submit: true, silence: true, show: true, report: true, hold: true, turns: false };
 
 fn no_credits(quota: &mut QuotaSettings) {
     quota.use_credits = false;

@@ -22,6 +22,7 @@ pub fn profile(method: Method) -> AgentProfile {
         title: "Agent",
         method,
         has_account: true,
+        needs_bridge: false,
         defect: None,
         caveat: None,
     }

@@ -12,7 +12,8 @@ use crate::host::*;
 use crate::usage::five_hour;
 
 /// It gives no answer to a ping, and so is asked for none.
-const SUBMITS: Abilities = Abilities { submit: true, silence: true, show: false, report: false, hold: false };
+const SUBMITS: Abilities =
+    Abilities { submit: true, silence: true, show: false, report: false, hold: false, turns: false };
 
 fn bridged() -> Session {
     let mut session = session(Method::Keys);

@@ -26,7 +26,8 @@ pub fn account(account: &Account, usage: &Usage, sessions: &[&Record], rules: &R
     let folder = output::folder(&account.config_dir, std::env::home_dir().as_deref());
     let age = figures::old_since(usage, now)
         .map(|at| format!("  as of {}, {} ago", when::clock(at, now), when::length(now.duration_since(at))));
-    let heading = format!("{title}  {folder}{}", age.unwrap_or_default());
+    let provider = account.provider.as_ref().map(|name| format!("  {}", printable(name))).unwrap_or_default();
+    let heading = format!("{title}  {folder}{provider}{}", age.unwrap_or_default());
 
     let mut lines = windows(usage, rules, now);
     if usage.credits_in_use(now) {

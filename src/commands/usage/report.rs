@@ -16,6 +16,8 @@ pub struct Report {
 pub struct AccountUse {
     pub agent: String,
     pub config_dir: String,
+    /// For an agent that can use several providers, each with a plan of its own.
+    pub provider: Option<String>,
     /// When the agent last reported these figures. More may have been used since.
     #[schemars(with = "Option<String>")]
     pub as_of: Option<Timestamp>,
@@ -42,6 +44,7 @@ impl Report {
         let shown = |(account, usage): &(Account, Usage)| AccountUse {
             agent: account.agent.clone(),
             config_dir: account.config_dir.to_string_lossy().into_owned(),
+            provider: account.provider.clone(),
             as_of: usage.as_of(),
             credits_in_use: usage.credits_in_use(now),
             windows: usage.windows(now).into_iter().map(with_reserve).collect(),
@@ -56,7 +59,7 @@ pub fn accounts(store: &Store) -> Vec<(Account, Usage)> {
     for agent in &AGENTS {
         let Some(recorded) = agent.quota.as_ref().and_then(|quota| quota.recorded) else { continue };
         for config_dir in agent.config_dirs(store) {
-            let account = Account { agent: agent.name.to_string(), config_dir };
+            let account = Account { agent: agent.name.to_string(), config_dir, provider: None };
             if all.iter().all(|(known, _)| store.usage_file(known) != store.usage_file(&account)) {
                 all.push((account, Usage::default()));
             }

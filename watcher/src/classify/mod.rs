@@ -19,7 +19,7 @@ pub use self::failure::{Failure, Filed, Full};
 use self::rules::RULES;
 
 /// An error that passes is retried at least this often, whatever its server asks for.
-const LONGEST_ASKED_WAIT: SignedDuration = SignedDuration::from_hours(1);
+pub const LONGEST_ASKED_WAIT: SignedDuration = SignedDuration::from_hours(1);
 
 /// One rule, and what it makes of a failure.
 pub struct Weighed {

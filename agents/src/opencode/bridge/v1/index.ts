@@ -1,0 +1,158 @@
+// unpark's bridge for OpenCode 1: it tells its session what OpenCode is doing, and does as that session says.
+
+import type { Hooks, PluginInput, PluginModule } from '@opencode-ai/plugin'
+import type { AssistantMessage, Event, Part, UserMessage } from '@opencode-ai/sdk/v2'
+
+import { ignore } from '../../../linked/bridge/link.ts'
+import { Reply, timeOf, type RequestError } from '../../../linked/bridge/replies.ts'
+import { Turns, type Ending, type Options } from '../turns.ts'
+
+type Client = PluginInput['client']
+type Choice = Partial<Pick<UserMessage, 'agent' | 'model'>>
+type Retry = { message: string; next_at?: string }
+
+/** A conversation's last prompt is among this many of its last messages, or its last answer says as much. */
+const RECENT = 200
+
+/** OpenCode starts a plugin anew for each folder, and after a change of settings. They all share one link. */
+const turns: Turns = new Turns({ submit })
+/** How each conversation's turn will have ended, if nothing more comes. */
+const endings = new Map<string, Ending>()
+/** The texts of the answer under way, by their parts. */
+const texts = new Map<string, string>()
+const seen = new Set<string>()
+let home: { client: Client; folder: string } | undefined
+/** The model and the agent of the last prompt, which the next one keeps. */
+let choice: Choice = {}
+let submitted: string | undefined
+let retry: Retry | undefined
+
+async function submit(text: string): Promise<boolean> {
+  if (home === undefined || turns.isBusy) return false
+  const { client } = home
+  const id = turns.id ?? (await client.session.create({ throwOnError: true })).data.id
+  if (turns.id === undefined) await showSession(client, id).catch(ignore)
+  submitted = text
+  const { agent, model } = choice
+  const body = { agent, model, variant: model?.variant, parts: [{ type: 'text' as const, text }] }
+  return (await client.session.promptAsync({ path: { id }, body })).error === undefined
+}
+
+function showSession(client: Client, sessionID: string): Promise<unknown> {
+  // The client's types are older than the server that it speaks to.
+  return client.tui.publish({ body: { type: 'tui.session.select', properties: { sessionID } } as never })
+}
+
+function choose(next: Choice): void {
+  choice = next
+  if (next.model) turns.link.set({ type: 'model', provider: next.model.providerID, name: next.model.modelID })
+}
+
+async function open(client: Client, options: Options): Promise<void> {
+  const [providerID, ...name] = options.model?.split('/') ?? []
+  choice = { agent: options.agent ?? undefined, model: providerID ? { providerID, modelID: name.join('/') } : undefined }
+  const all = options.latest ? (await client.session.list()).data : undefined
+  const latest = all?.filter(it => it.parentID === undefined).toSorted((a, b) => b.time.updated - a.time.updated)[0]
+  const id = options.session ?? latest?.id
+  if (id === undefined) return
+  const session = (await client.session.get({ path: { id }, throwOnError: true })).data
+  const recent = (await client.session.messages({ path: { id }, query: { limit: RECENT } })).data ?? []
+  const messages = recent.map(it => it.info) as (UserMessage | AssistantMessage)[]
+  const [prompt, answer] = [messages.findLast(it => it.role === 'user'), messages.findLast(it => it.role === 'assistant')]
+  if (turns.id !== undefined) return
+  turns.opened({ id, folder: session.directory, promptedAt: prompt?.time.created })
+  if (prompt) choose(prompt)
+  else if (answer) choose({ agent: answer.agent, model: { providerID: answer.providerID, modelID: answer.modelID } })
+}
+
+function errorOf(error: NonNullable<AssistantMessage['error']>): RequestError {
+  if (error.name !== 'APIError') return new Reply().error(`${'message' in error.data ? error.data.message : error.name}`)
+  const { message, statusCode, responseHeaders, responseBody } = error.data
+  return new Reply().head(statusCode, responseHeaders).error(message, responseBody)
+}
+
+function isFirstSight(id: string): boolean {
+  return !seen.has(id) && seen.add(id).has(id)
+}
+
+function partChanged(part: Part): void {
+  if (part.type === 'step-start') texts.clear()
+  if (part.type === 'text' && part.time?.end !== undefined) texts.set(part.id, part.text)
+  const isCall = part.type === 'tool' && part.state.status !== 'pending'
+  if ((isCall && isFirstSight(part.id)) || (part.type === 'step-finish' && (texts.size > 0 || part.reason !== 'tool-calls'))) {
+    turns.link.answer([...texts.values()].join('\n'), isCall)
+    texts.clear()
+    retry = undefined
+  }
+  if (isCall && part.state.status !== 'running' && isFirstSight(`${part.id} over`)) turns.link.tell({ type: 'tool_result' })
+}
+
+function hear(event: Event): void {
+  switch (event.type) {
+    case 'session.created':
+    case 'session.updated':
+      return turns.created(event.properties.info.id, event.properties.info.parentID)
+    case 'permission.asked':
+    case 'question.asked':
+      return turns.asked(event.properties.id, event.properties.sessionID)
+    case 'permission.replied':
+    case 'question.replied':
+    case 'question.rejected':
+      return turns.answered(event.properties.requestID)
+    case 'message.part.updated': {
+      const { part } = event.properties
+      // An Esc during a retry leaves no error, so a turn is taken for interrupted until a step has finished.
+      if (part.type === 'step-start') endings.delete(part.sessionID)
+      if (part.type === 'step-finish') endings.set(part.sessionID, 'answered')
+      return part.sessionID === turns.id ? partChanged(part) : undefined
+    }
+    case 'session.error': {
+      const { sessionID, error } = event.properties
+      if (sessionID === undefined || error === undefined) return
+      return void endings.set(sessionID, error.name === 'MessageAbortedError' ? 'interrupted' : { error: errorOf(error) })
+    }
+    case 'session.status': {
+      const { sessionID, status } = event.properties
+      if (status.type === 'busy') return turns.began(sessionID)
+      if (status.type === 'retry') {
+        endings.delete(sessionID)
+        if (!turns.owns(sessionID)) return
+        retry = { message: new Reply().error(status.message).message, next_at: timeOf(status.next) }
+        return turns.link.tell({ type: 'retry', ...retry })
+      }
+      turns.ended(sessionID, endings.get(sessionID) ?? 'interrupted')
+      endings.delete(sessionID)
+      if (sessionID !== turns.id) return
+      retry = undefined
+      return seen.clear()
+    }
+  }
+}
+
+async function server({ client, directory }: PluginInput, options: Options = {}): Promise<Hooks> {
+  if (home === undefined) {
+    // The server answers no call until its plugins have started.
+    void open(client, options).catch(ignore).then(() => turns.ready())
+  }
+  if (home === undefined || home.folder === directory) home = { client, folder: directory }
+  await turns.link.open()
+  return {
+    event: async ({ event }) => hear(event as Event),
+    'chat.message': async ({ sessionID: id }, { message, parts }) => {
+      if (turns.isSubagent(id)) return
+      const texted = parts.filter(part => part.type === 'text')
+      const text = texted.find(part => !part.synthetic)?.text
+      const by = text === submitted && text !== undefined ? 'unpark' : text === undefined && texted.length === parts.length ? 'agent' : 'user'
+      if (by === 'unpark') submitted = undefined
+      if (id !== turns.id) retry = undefined
+      turns.prompted({ id, folder: directory }, text ?? '', by)
+      if (id !== turns.id) return
+      home = { client, folder: directory }
+      choose(message)
+      // The prompt waits in OpenCode's queue, and the retry goes on.
+      if (retry !== undefined) turns.link.tell({ type: 'retry', ...retry })
+    },
+  }
+}
+
+export default { id: 'unpark', server } satisfies PluginModule

@@ -1,0 +1,167 @@
+// unpark's bridge for OpenCode 2: it tells its session what OpenCode is doing, and does as that session says.
+
+import type { Plugin } from '@opencode/plugin'
+
+import { ignore } from '../../../linked/bridge/link.ts'
+import { Reply, timeOf, type RequestError } from '../../../linked/bridge/replies.ts'
+import { Steps } from '../../../linked/bridge/steps.ts'
+import { Turns, type Options } from '../turns.ts'
+
+type Context = Plugin.Context
+type Event = ReturnType<Context['event']['subscribe']> extends AsyncIterable<infer Each> ? Each : never
+type Failure = Extract<Event, { type: 'session.execution.failed' }>['data']['error']
+type SessionId = Extract<Event, { type: 'session.execution.failed' }>['data']['sessionID']
+
+/** OpenCode starts a plugin anew for each folder, and after a change of settings. They all share one link. */
+const steps: Steps = new Steps(() => turns.link)
+const turns: Turns = new Turns({ submit, steps })
+const contexts = new Set<Context>()
+/** The reply to each conversation's latest request. */
+const replies = new Map<string, Reply>()
+const calls = new Set<string>()
+let texts: string[] = []
+let options: Options | undefined
+
+async function submit(text: string): Promise<boolean> {
+  const ctx = [...contexts].at(-1)
+  if (ctx === undefined || turns.isBusy) return false
+  // By this, `tui.ts` knows a conversation to show, and the hook a prompt of unpark's.
+  const metadata = { unpark: true }
+  const sessionID = turns.id ?? (await ctx.session.create({ metadata, ...startsWith() })).id
+  await ctx.session.prompt({ sessionID, text, metadata })
+  return true
+}
+
+function startsWith(): { agent?: string; model?: { providerID: string; id: string; variant?: string } } {
+  const [, providerID, id, variant] = /^([^/]+)\/([^#]+)(?:#(.+))?$/.exec(options?.model ?? '') ?? []
+  return { agent: options?.agent ?? undefined, model: providerID && id ? { providerID, id, variant } : undefined }
+}
+
+function reportModel(sessionID: string, model: { providerID: string; id: string } | undefined): void {
+  if (model && sessionID === turns.id) turns.link.set({ type: 'model', provider: model.providerID, name: model.id })
+}
+
+async function open(ctx: Context, { session: named, latest }: Options): Promise<void> {
+  const directory = ctx.location.directory
+  const listed = latest ? await ctx.session.list({ directory, parentID: null, limit: 1, order: 'desc' }) : undefined
+  const sessionID = named ?? listed?.data[0]?.id
+  if (sessionID === undefined) return
+  const session = await ctx.session.get({ sessionID })
+  const prompt = (await ctx.session.context({ sessionID })).findLast(message => message.type === 'user')
+  turns.opened({ id: sessionID, folder: session.location.directory, promptedAt: prompt?.time.created })
+  reportModel(sessionID, session.model)
+}
+
+function errorOf(sessionID: string, { message, status, response }: Failure): RequestError {
+  const error = (replies.get(sessionID) ?? new Reply()).error(message, response?.body)
+  return { ...error, status: status ?? error.status }
+}
+
+function answer(callsTool: boolean): void {
+  turns.link.answer(texts.join('\n'), callsTool)
+  texts = []
+}
+
+function endStep(sessionID: SessionId, how: Parameters<Steps['end']>[1]): void {
+  steps.end(sessionID, how, replies.get(sessionID)?.windows ?? [])
+}
+
+/** Of the conversation that is followed. */
+function hearTurn(event: Event): void {
+  switch (event.type) {
+    case 'session.step.started':
+      texts = []
+      return
+    case 'session.text.ended':
+      return void texts.push(event.data.text)
+    case 'session.tool.called':
+      calls.add(event.data.id)
+      return answer(true)
+    case 'session.tool.success':
+    case 'session.tool.failed':
+      return calls.delete(event.data.id) ? turns.link.tell({ type: 'tool_result' }) : undefined
+    case 'session.step.ended':
+      return texts.length > 0 || event.data.finish !== 'tool-calls' ? answer(false) : undefined
+  }
+}
+
+function hear(event: Event): void {
+  if ('sessionID' in event.data && event.data.sessionID === turns.id) hearTurn(event)
+  switch (event.type) {
+    case 'session.created':
+      return turns.created(event.data.sessionID, event.data.parentID)
+    case 'session.model.selected':
+      return reportModel(event.data.sessionID, event.data.model)
+    case 'permission.asked':
+      return turns.asked(event.data.id, event.data.sessionID)
+    case 'form.created':
+      return turns.asked(event.data.form.id, event.data.form.sessionID)
+    case 'permission.replied':
+      return turns.answered(event.data.requestID)
+    case 'form.replied':
+    case 'form.cancelled':
+      return turns.answered(event.data.id)
+    case 'session.step.streamed':
+    case 'session.step.ended':
+      return endStep(event.data.sessionID, 'answered')
+    case 'session.retry.scheduled': {
+      const { sessionID, error, at } = event.data
+      endStep(sessionID, 'failed')
+      if (turns.owns(sessionID)) turns.link.tell({ type: 'retry', ...errorOf(sessionID, error), next_at: timeOf(at) })
+      return
+    }
+    case 'session.execution.started':
+      return turns.began(event.data.sessionID)
+    case 'session.execution.succeeded':
+      endStep(event.data.sessionID, 'answered')
+      return turns.ended(event.data.sessionID, 'answered')
+    case 'session.execution.failed':
+      endStep(event.data.sessionID, 'failed')
+      return turns.ended(event.data.sessionID, { error: errorOf(event.data.sessionID, event.data.error) })
+    case 'session.execution.interrupted':
+      // A turn that a shutdown cuts short has died.
+      if (event.data.reason === 'shutdown') return
+      endStep(event.data.sessionID, 'aborted')
+      return turns.ended(event.data.sessionID, 'interrupted')
+  }
+}
+
+async function listen(ctx: Context): Promise<void> {
+  for await (const event of ctx.event.subscribe()) {
+    // Each folder's plugin hears every event.
+    if ([...contexts].at(-1) === ctx) hear(event)
+  }
+}
+
+async function setup(ctx: Context): Promise<Plugin.Cleanup | undefined> {
+  // The server that all windows share must not speak for one of them.
+  if (!process.argv.includes('--stdio')) return undefined
+  contexts.add(ctx)
+  listen(ctx).catch(ignore)
+  await ctx.session.hook('prompt', async ({ sessionID, prompt, metadata }) => {
+    const session = await ctx.session.get({ sessionID }).catch(ignore)
+    if (session === undefined || session.parentID !== undefined) return turns.created(sessionID, session?.parentID)
+    turns.prompted({ id: sessionID, folder: session.location.directory }, prompt.text, metadata?.unpark ? 'unpark' : 'user')
+  })
+  await ctx.session.hook('model.request', async ({ sessionID, kind, model }) => {
+    if (kind !== 'primary' && kind !== 'compaction') return
+    if (kind === 'primary') reportModel(sessionID, model)
+    const outcome = turns.owns(sessionID) ? await steps.ask(sessionID) : 'go'
+    replies.set(sessionID, new Reply())
+    if (outcome === 'end') await ctx.session.interrupt({ sessionID: turns.id ?? sessionID }).catch(ignore)
+  })
+  await ctx.session.hook('http.response', ({ sessionID, kind, response }) => {
+    if (kind !== 'title') replies.get(sessionID)?.head(response.status, Object.fromEntries(response.headers))
+  })
+  await ctx.session.hook('experimental.ws.receive', ({ sessionID, frame }) => {
+    if (/^\{\s*"type":\s*"(error|response\.failed|codex\.rate_limits)"/.test(frame)) replies.get(sessionID)?.frame(JSON.parse(frame))
+  })
+  if (options === undefined) {
+    options = ctx.options
+    void open(ctx, options).catch(ignore).then(() => turns.ready())
+  }
+  await turns.link.open()
+  return () => void contexts.delete(ctx)
+}
+
+export default { id: 'unpark', setup } satisfies Plugin.Plugin
