@@ -132,7 +132,12 @@ impl Parking {
     /// The client says this again and again while it waits. No record or marker goes with it.
     pub(super) fn client_retries(&mut self, at: Timestamp, rules: &Rules, now: Timestamp) {
         let reset = Some(Reset { at, exact: true });
-        if at > now && !self.is(|park| park.client_retries && !park.brief && park.stop.cause.reset == reset) {
+        // A reset that is given as a wait differs a little each time.
+        let is_known = |park: &Park| {
+            let is_near = |known: Reset| known.at.duration_since(at).abs() < SAME_STOP;
+            park.client_retries && !park.brief && park.stop.cause.reset.is_some_and(is_near)
+        };
+        if at > now && !self.is(is_known) {
             let cause = Cause { reset, ..Cause::new(Kind::UsageLimit, "usage limit") };
             self.begin_park(Stop { id: None, at: now, cause, subagent: false }, rules, now);
             self.update(|park| (park.client_retries, park.announce_at) = (true, Some(now)));

@@ -104,7 +104,9 @@ impl Session {
 
     fn stay_awake_from(&self) -> Option<Timestamp> {
         let has_task = matches!(self.saved.state, State::Working | State::Resuming) && !self.saved.queue.is_empty();
-        let from = self.saved.resumes_at.map(|at| after(at, -NEAR)).or(has_task.then_some(Timestamp::MIN));
+        let is_brief = self.saved.queue.is_empty() && self.saved.park().is_some_and(|park| park.brief);
+        let resumes_at = self.saved.resumes_at.filter(|_| !is_brief);
+        let from = resumes_at.map(|at| after(at, -NEAR)).or(has_task.then_some(Timestamp::MIN));
         from.filter(|_| self.rules.settings.keep_awake)
     }
 

@@ -56,6 +56,10 @@ export class Reply {
   #headers: Headers = {}
   #body: string | undefined
 
+  get isRefusal(): boolean {
+    return this.#status !== undefined || this.#body !== undefined
+  }
+
   /** No header is kept that could hold a secret. */
   head(status: number | undefined, headers: Headers = {}): this {
     const named = Object.entries(headers).map(([name, value]) => [name.toLowerCase(), `${value}`] as const)

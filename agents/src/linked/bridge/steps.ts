@@ -26,7 +26,6 @@ export class Steps {
   }
 
   async ask(thread: string): Promise<Outcome> {
-    this.end(thread, 'failed', [])
     const id = ++this.#lastId
     this.#open.set(thread, id)
     const outcome = await new Promise<Outcome>(settle => {
@@ -42,7 +41,8 @@ export class Steps {
 
   end(thread: string, how: 'answered' | 'failed' | 'aborted', windows: Window[]): void {
     const id = this.#open.get(thread)
-    if (id === undefined) return
+    // Word of an earlier request's end may come late.
+    if (id === undefined || (this.#waiting.has(id) && how !== 'aborted')) return
     this.#open.delete(thread)
     this.#waiting.get(id)?.settle('aborted')
     this.#link().say({ type: 'stepped', id, answered: how === 'answered', aborted: how === 'aborted', windows })

@@ -33,6 +33,8 @@ class Bridge {
   #error: RequestError | undefined
   #errorEntry: string | undefined
   #retry: NodeJS.Timeout | undefined
+  /** The user has pressed a key since that error. */
+  #mayHaveEscaped = false
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
     ;[this.#pi, this.ctx] = [pi, ctx]
@@ -48,8 +50,11 @@ class Bridge {
     this.reportModel(this.ctx.model)
     this.reportState()
     this.reportDraft()
-    // The box has the key only after its listeners.
-    ui.onTerminalInput(() => void setImmediate(() => this.link.isWelcome && this.reportDraft()))
+    ui.onTerminalInput(() => {
+      this.#mayHaveEscaped = true
+      // The box has the key only after its listeners.
+      return void setImmediate(() => this.link.isWelcome && this.reportDraft())
+    })
     return this.link.open()
   }
 
@@ -82,6 +87,7 @@ class Bridge {
 
   async beforeRequest(): Promise<void> {
     this.stopWaiting()
+    this.steps.end(THREAD, 'failed', this.reply.windows)
     this.reply = new Reply()
     const abort = (): void => this.steps.end(THREAD, 'aborted', [])
     const { signal } = this.ctx
@@ -104,6 +110,7 @@ class Bridge {
     this.steps.end(THREAD, how, this.reply.windows)
     if (how === 'failed') {
       const error = (this.#error = this.reply.error(message.errorMessage ?? ''))
+      this.#mayHaveEscaped = false
       this.#retry = setTimeout(() => this.link.tell({ type: 'retry', ...error }), SETTLES_MS)
     } else if (how === 'answered') {
       this.#error = this.#errorEntry = undefined
@@ -118,14 +125,18 @@ class Bridge {
   /** It is what failed, if the prompt that called for it was too long. */
   compactionFailed(message: string | undefined): void {
     if (this.#error && message !== undefined) this.#error = this.reply.error(message)
+    this.#mayHaveEscaped = false
   }
 
   stopWaiting(): void {
     clearTimeout(this.#retry)
   }
 
-  settled(aborted: boolean): void {
+  settled(saysAborted: boolean): void {
     this.stopWaiting()
+    // An Esc that cancels a retry is no abort to pi. Before a retry, though, it takes the error out of the context.
+    const wasToRetry = this.#error !== undefined && this.ctx.sessionManager.getLeafEntry()?.type === 'context_edit'
+    const aborted = saysAborted || (wasToRetry && this.#mayHaveEscaped)
     this.steps.end(THREAD, aborted ? 'aborted' : 'failed', [])
     if (this.#error && !aborted) this.link.tell({ type: 'stop', ...this.#error, id: this.#errorEntry })
     else this.link.tell({ type: 'turn_end', interrupted: aborted })

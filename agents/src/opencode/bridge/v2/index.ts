@@ -10,7 +10,9 @@ import { Turns, type Options } from '../turns.ts'
 type Context = Plugin.Context
 type Event = ReturnType<Context['event']['subscribe']> extends AsyncIterable<infer Each> ? Each : never
 type Failure = Extract<Event, { type: 'session.execution.failed' }>['data']['error']
-type SessionId = Extract<Event, { type: 'session.execution.failed' }>['data']['sessionID']
+
+/** Most frames are a few letters of an answer, and not worth parsing twice. */
+const TELLING_FRAME = /"(error|response\.failed|rate_limits)"/
 
 /** OpenCode starts a plugin anew for each folder, and after a change of settings. They all share one link. */
 const steps: Steps = new Steps(() => turns.link)
@@ -57,13 +59,33 @@ function errorOf(sessionID: string, { message, status, response }: Failure): Req
   return { ...error, status: status ?? error.status }
 }
 
+function isOfTurn(kind: string): boolean {
+  return kind === 'primary' || kind === 'compaction'
+}
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json)
+  } catch {
+    return undefined
+  }
+}
+
 function answer(callsTool: boolean): void {
   turns.link.answer(texts.join('\n'), callsTool)
   texts = []
 }
 
-function endStep(sessionID: SessionId, how: Parameters<Steps['end']>[1]): void {
-  steps.end(sessionID, how, replies.get(sessionID)?.windows ?? [])
+function replyTo(sessionID: string): Reply {
+  const reply = replies.get(sessionID) ?? new Reply()
+  replies.set(sessionID, reply)
+  return reply
+}
+
+/** Events lag behind hooks, so one may be of the request before. Only a request that has had its reply can be over. */
+function endStep(sessionID: string, isCertain: boolean): void {
+  const reply = replies.get(sessionID)
+  if (reply !== undefined || isCertain) steps.end(sessionID, reply?.isRefusal === false ? 'answered' : 'failed', reply?.windows ?? [])
 }
 
 /** Of the conversation that is followed. */
@@ -102,26 +124,25 @@ function hear(event: Event): void {
     case 'form.cancelled':
       return turns.answered(event.data.id)
     case 'session.step.streamed':
-    case 'session.step.ended':
-      return endStep(event.data.sessionID, 'answered')
+      return endStep(event.data.sessionID, false)
     case 'session.retry.scheduled': {
       const { sessionID, error, at } = event.data
-      endStep(sessionID, 'failed')
+      endStep(sessionID, true)
       if (turns.owns(sessionID)) turns.link.tell({ type: 'retry', ...errorOf(sessionID, error), next_at: timeOf(at) })
       return
     }
     case 'session.execution.started':
       return turns.began(event.data.sessionID)
     case 'session.execution.succeeded':
-      endStep(event.data.sessionID, 'answered')
+      endStep(event.data.sessionID, true)
       return turns.ended(event.data.sessionID, 'answered')
     case 'session.execution.failed':
-      endStep(event.data.sessionID, 'failed')
+      endStep(event.data.sessionID, true)
       return turns.ended(event.data.sessionID, { error: errorOf(event.data.sessionID, event.data.error) })
     case 'session.execution.interrupted':
       // A turn that a shutdown cuts short has died.
       if (event.data.reason === 'shutdown') return
-      endStep(event.data.sessionID, 'aborted')
+      steps.end(event.data.sessionID, 'aborted', [])
       return turns.ended(event.data.sessionID, 'interrupted')
   }
 }
@@ -144,17 +165,18 @@ async function setup(ctx: Context): Promise<Plugin.Cleanup | undefined> {
     turns.prompted({ id: sessionID, folder: session.location.directory }, prompt.text, metadata?.unpark ? 'unpark' : 'user')
   })
   await ctx.session.hook('model.request', async ({ sessionID, kind, model }) => {
-    if (kind !== 'primary' && kind !== 'compaction') return
+    if (!isOfTurn(kind)) return
     if (kind === 'primary') reportModel(sessionID, model)
+    endStep(sessionID, true)
+    replies.delete(sessionID)
     const outcome = turns.owns(sessionID) ? await steps.ask(sessionID) : 'go'
-    replies.set(sessionID, new Reply())
     if (outcome === 'end') await ctx.session.interrupt({ sessionID: turns.id ?? sessionID }).catch(ignore)
   })
   await ctx.session.hook('http.response', ({ sessionID, kind, response }) => {
-    if (kind !== 'title') replies.get(sessionID)?.head(response.status, Object.fromEntries(response.headers))
+    if (isOfTurn(kind)) replyTo(sessionID).head(response.status, Object.fromEntries(response.headers))
   })
-  await ctx.session.hook('experimental.ws.receive', ({ sessionID, frame }) => {
-    if (/^\{\s*"type":\s*"(error|response\.failed|codex\.rate_limits)"/.test(frame)) replies.get(sessionID)?.frame(JSON.parse(frame))
+  await ctx.session.hook('experimental.ws.receive', ({ sessionID, kind, frame }) => {
+    if (isOfTurn(kind)) replyTo(sessionID).frame(TELLING_FRAME.test(frame) ? parsed(frame) : undefined)
   })
   if (options === undefined) {
     options = ctx.options
