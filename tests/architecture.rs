@@ -112,7 +112,10 @@ fn nothing_outside_its_folder_names_an_agent() {
             for agent in unpark_agents::AGENTS.iter().map(|agent| &*agent.name) {
                 let is_its_own =
                     name == "agents" && module.first().is_none_or(|first| first == agent || first == "table");
-                assert!(is_its_own || !code.to_lowercase().contains(agent), "{name}: {module:?} names {agent}");
+                // A short name may be a part of any word.
+                let edge = if agent.len() < 4 { "[^a-z]" } else { "" };
+                let is_named = Regex::new(&format!("{edge}{agent}{edge}")).unwrap().is_match(&code.to_lowercase());
+                assert!(is_its_own || !is_named, "{name}: {module:?} names {agent}");
             }
         }
     }

@@ -8,7 +8,10 @@ fn commands(machine: &Machine) -> Vec<String> {
     let help = machine.succeeds(&["--help"]);
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|name| !name.is_empty());
-    names.filter(|name| !["help", "claude", "codex"].contains(name)).map(str::to_owned).collect()
+    names
+        .filter(|name| *name != "help" && unpark_agents::AGENTS.iter().all(|agent| agent.name != *name))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]

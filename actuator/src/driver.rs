@@ -242,7 +242,7 @@ impl<T: Terminal> Driver<T> {
             Effect::ClaimSummary => return self.store.claim_summary().ok().map(Input::Summary),
             Effect::Press(key) => self.terminal.press(&key),
             Effect::Write(bytes) => self.terminal.write(&bytes),
-            Effect::Order(order) => self.link.as_ref()?.send(order, self.record.name()),
+            Effect::Order(order) => self.link.as_ref()?.send(order, &self.record),
             Effect::Post { inbox, text } => {
                 let error = self.agent.as_ref()?.delivery.post?(&inbox, text.as_str()).err()?;
                 self.inputs.push_back(Input::NotPosted(Reason::InboxFailed(OsError::from(&error))));

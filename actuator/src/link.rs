@@ -9,6 +9,7 @@ use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use unpark_policy::{Abilities, Name, Order, ParkLine, Report};
 use unpark_protocol::{BadBridge, LINK, MAX_LINE, ToBridge, read_handshake, read_report};
+use unpark_store::Record;
 use unpark_watcher::when;
 
 /// Far more than a key that is held down makes.
@@ -32,16 +33,20 @@ pub enum LinkEvent {
 }
 
 impl Link {
-    pub fn send(&self, order: Order, session: &Name) {
+    pub fn send(&self, order: Order, record: &Record) {
         // A link that has closed is about to be heard of.
         let _ = self.orders.send(match order {
             Order::Ping => ToBridge::Ping,
-            Order::Submit { id, text } => ToBridge::Submit { id, text: text.as_str().into() },
+            Order::Submit { id, text } => ToBridge::Submit {
+                id,
+                text: text.as_str().into(),
+                conversation: record.conversation_id().map(Into::into),
+            },
             Order::Silence => ToBridge::Silence,
             Order::Go { id } => ToBridge::Go { id },
             Order::Wait { id, ask_again } => ToBridge::Wait { id, ask_again_ms: ask_again.as_millis() as u64 },
             Order::End { id } => ToBridge::End { id },
-            Order::Show(line) => ToBridge::Show { text: line.map(|line| words(&line, session)) },
+            Order::Show(line) => ToBridge::Show { text: line.map(|line| words(&line, record.name())) },
         });
     }
 }

@@ -15,6 +15,8 @@ pub struct Source {
     /// Rules out most other lines, given the line and the bytes that follow the needle. The dialect has the last word.
     pub may_be_stop: fn(&[u8], &[u8]) -> bool,
     pub dialect: fn() -> Box<dyn Dialect>,
+    /// It has more of each stop than another kind of transcript that may hold the same one.
+    pub is_preferred: bool,
     /// Asked of each stop's record, and else of the record by which the file was recognised.
     pub subject: fn(&Object) -> Subject,
     /// The main thread's transcript, given a subagent's.

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use unpark_policy::{Author, Event, Kind, Parking, Rules, after};
 
-use crate::scan::Found;
+use crate::scan::{Found, Known};
 use crate::timeline::{AfterStop, ready_at};
 
 /// A stop that nothing has followed is still waiting for this long after work could have gone on.
@@ -88,12 +88,12 @@ pub struct Row {
     #[serde(skip)]
     pub(crate) id: Option<String>,
     #[serde(skip)]
-    pub(crate) has_exact_reset: bool,
+    pub(crate) is_preferred: bool,
 }
 
 impl Row {
     pub(crate) fn new(
-        agent: &'static str,
+        (agent, source): Known,
         transcript: PathBuf,
         found: Found,
         after_stop: AfterStop,
@@ -131,7 +131,7 @@ impl Row {
             outcome,
             lost_seconds: ready.and_then(resumed_after),
             would_have_saved_seconds: due.and_then(resumed_after).map(|saved| saved.min(MOST_SAVED.as_secs())),
-            has_exact_reset: stop.cause.reset.is_some_and(|reset| reset.exact),
+            is_preferred: source.is_preferred,
             id: stop.id,
         }
     }

@@ -275,6 +275,7 @@ mod tests {
         needle: "failed",
         may_be_stop: |_, _| true,
         dialect: || Box::new(Remembering(String::new())),
+        is_preferred: false,
         subject: |record| Subject { session_id: record.text("id"), cwd: None },
         parent: |_| None,
         blind_spot: |_| None,

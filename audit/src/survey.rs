@@ -139,12 +139,12 @@ impl Survey {
     fn rows(&self, parent: Option<&Path>, members: Vec<(PathBuf, Scan)>) -> Vec<Row> {
         let parent = parent.and_then(|parent| self.scan(parent, Depth::Whole).ok());
         let mut rows = Vec::new();
-        for (path, Scan { agent, stops, mut moments, .. }) in members {
+        for (path, Scan { agent, source, stops, mut moments, .. }) in members {
             moments.extend(parent.iter().flat_map(|parent| &parent.moments));
             let timeline = Timeline::new(moments);
             rows.extend(stops.into_iter().map(|found| {
                 let after_stop = timeline.after(&found.stop, found.moment);
-                Row::new(agent, path.clone(), found, after_stop, &self.rules, self.now)
+                Row::new((agent, source), path.clone(), found, after_stop, &self.rules, self.now)
             }));
         }
         rows
@@ -184,7 +184,7 @@ fn parent(source: &Source, path: &Path) -> Option<PathBuf> {
 /// A fork repeats a stop, and so do unpark's notes, which alone may have its exact reset. The copy that counts is one
 /// after which work went on: the one that knows more, or else the first to go on.
 fn without_repeats(mut rows: Vec<Row>) -> Vec<Row> {
-    rows.sort_by_key(|row| (row.resumed_at.is_none(), !row.has_exact_reset, row.resumed_at, row.outcome));
+    rows.sort_by_key(|row| (row.resumed_at.is_none(), !row.is_preferred, row.resumed_at, row.outcome));
     let mut seen = HashSet::new();
     rows.retain(|row| row.id.clone().is_none_or(|id| seen.insert((row.agent, id))));
     rows.sort_by_key(|row| row.at);

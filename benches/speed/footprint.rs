@@ -10,15 +10,15 @@ use unpark_watcher::process::{arguments, children};
 
 use crate::measure::{PATIENCE, scratch};
 
-const WATCHED: Duration = Duration::from_secs(120);
+pub const WATCHED: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub struct Usage {
     /// In kB, with shared pages counted in each process.
     pub resident: u64,
     /// In kB, with shared pages counted once.
-    proportional: u64,
-    wake_ups: u64,
+    pub proportional: u64,
+    pub wake_ups: u64,
     watches: usize,
     timers: usize,
 }

@@ -1,5 +1,6 @@
 //! Every figure in `docs/performance.md`. `cargo bench --bench speed -- NAME…` runs only some.
 
+mod bridged;
 mod client;
 mod fleet;
 mod footprint;
@@ -13,7 +14,7 @@ use anyhow::Result;
 
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 15] = [
+const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("hook", starting::hook),
     ("launch", starting::launch),
     ("prompt", starting::prompt),
@@ -29,6 +30,7 @@ const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("tasks", client::tasks),
     ("hold", client::hold),
     ("bridge", client::bridge),
+    ("bridged", bridged::clients),
 ];
 
 fn main() -> Result<()> {

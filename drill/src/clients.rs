@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::SignedDuration;
 
 use crate::config_dir::Record;
@@ -48,6 +48,15 @@ pub(crate) static CLIENTS: [Rehearsed; 4] = [
     Rehearsed { name: "opencode", title: "OpenCode", install: opencode::install, ..BRIDGED },
     Rehearsed { name: "pi", title: "pi", install: pi::install, ..BRIDGED },
 ];
+
+pub(crate) fn named(name: &str) -> Result<&'static Rehearsed> {
+    CLIENTS.iter().find(|client| client.name == name).with_context(|| format!("{name} has no drill"))
+}
+
+/// Sets a real client up as its drill does.
+pub fn install_client(name: &str, scratch: &mut Scratch, program: &Path) -> Result<RealClient> {
+    (named(name)?.install)(scratch, Some(program))
+}
 
 pub(crate) const CLAUDE: Rehearsed = Rehearsed {
     name: "claude",

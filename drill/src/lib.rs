@@ -14,7 +14,7 @@ mod opencode;
 mod pi;
 mod quota;
 mod real_client;
-mod requests;
+pub mod requests;
 mod scratch;
 mod script;
 pub mod stand_in;
@@ -22,6 +22,7 @@ mod terminal;
 mod wait;
 
 pub use self::{
+    clients::install_client,
     conditions::{Conditions, Fault},
     config_dir::{Client, ConfigDir, Record, entries},
     real_client::RealClient,

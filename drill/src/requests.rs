@@ -41,7 +41,7 @@ pub(crate) fn note(folder: &Path, request: &Value, reply: &str, refused: bool) -
 }
 
 /// A conversation goes by its first prompt, which every later request repeats.
-pub(crate) fn records(scratch: &Scratch) -> Vec<Record> {
+pub fn records(scratch: &Scratch) -> Vec<Record> {
     let (mut records, mut known) = (Vec::new(), Vec::new());
     for Request { at, prompts, reply, refused } in jsonl::read(&scratch.path("run").join(FILE)) {
         let conversation = prompts.first().cloned().unwrap_or_default();

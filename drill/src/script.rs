@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use jiff::{RoundMode, SignedDuration, Timestamp, TimestampRound, Unit};
 use serde_json::Value;
 
-use crate::clients::{CLAUDE, CLIENTS, Rehearsed, Way};
+use crate::clients::{self, CLAUDE, Rehearsed, Way};
 use crate::conditions::Conditions;
 use crate::config_dir::Record;
 use crate::jsonl;
@@ -70,7 +70,7 @@ pub(crate) fn run(unpark: &Path, target: Target) -> Result<bool> {
     let (agent, client) = match target {
         Target::StandIn => scratch.install_stand_in().map(|()| (&CLAUDE, None))?,
         Target::Client { name, program } => {
-            let agent = CLIENTS.iter().find(|it| it.name == name).with_context(|| format!("{name} has no drill"))?;
+            let agent = clients::named(&name)?;
             (agent, Some((agent.install)(&mut scratch, program.as_deref())?))
         }
     };

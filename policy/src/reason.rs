@@ -111,7 +111,7 @@ pub enum Reason {
     NoAnswers,
     #[error("the agent refused it, as it does for a hook that blocks prompts, or where it has no conversation open")]
     BridgeRefused,
-    #[error("its bridge does not answer, and this agent is never sent a key")]
+    #[error("its bridge does not answer; if the agent is suspended, bring it back with `fg`")]
     BridgeSilent,
     #[error("the agent's inbox did not take the resume ({0}); send a prompt yourself")]
     InboxFailed(OsError),

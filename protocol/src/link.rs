@@ -20,6 +20,8 @@ pub enum ToBridge {
     Submit {
         id: u32,
         text: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        conversation: Option<String>,
     },
     Silence,
     Go {

@@ -74,6 +74,7 @@ const TRANSCRIPT: Source = Source {
         rest.trim_ascii_start().strip_prefix(b":").is_some_and(|value| value.trim_ascii_start().starts_with(b"true"))
     },
     dialect: || Box::new(Records),
+    is_preferred: false,
     subject: |record| Subject { session_id: record.text("sessionId"), cwd: record.text("cwd") },
     parent: |path| {
         let subagents = path.ancestors().find(|folder| folder.ends_with("subagents"))?;

@@ -81,6 +81,7 @@ const ROLLOUT: Source = Source {
     needle: "_complete\"",
     may_be_stop: |line, _| memchr::memmem::find(line, b"\"error\"").is_some(),
     dialect: || Box::<Rollout>::default(),
+    is_preferred: false,
     subject: |record| {
         let meta = record.object("payload").filter(|_| record.is("type", "session_meta")).unwrap_or_default();
         Subject { session_id: meta.text("id"), cwd: meta.text("cwd") }

@@ -38,6 +38,7 @@ pub const NOTES: Source = Source {
     needle: "\"stop\"",
     may_be_stop: |_, _| true,
     dialect: || Box::new(Records),
+    is_preferred: true,
     subject: |record| Subject { session_id: record.text("conversation"), cwd: record.text("folder") },
     parent: |_| None,
     blind_spot: |_| None,

@@ -32,7 +32,7 @@ pub const AGENT: Agent = Agent {
     headless: Some(launch::headless),
     adoption: None,
     quota: Some(Quota {
-        reports: "reports those of a Claude or ChatGPT plan, from version 2 on. Send a\n  prompt in `unpark opencode`.",
+        reports: "reports those of an Anthropic or ChatGPT plan, from version 2 on.\n  Send a prompt in `unpark opencode`.",
         best_hold_point: HoldPoint::Steps,
         checkup: holds,
         recorded: None,
@@ -51,7 +51,7 @@ fn checkup(_: &Agent, version: Option<&str>, _: &BTreeSet<PathBuf>) -> Vec<Findi
 
 fn holds(version: Option<&str>, _: &BTreeSet<PathBuf>) -> Vec<Finding> {
     vec![match version.and_then(Line::of) {
-        Some(Line::Two) => Finding::fine("OpenCode can be held before each request, on a Claude or ChatGPT plan"),
+        Some(Line::Two) => Finding::fine("OpenCode can be held before each request, on an Anthropic or ChatGPT plan"),
         _ => Finding::warning("OpenCode 1 shows a plugin no usage, so its work is never held", "upgrade to OpenCode 2"),
     }]
 }

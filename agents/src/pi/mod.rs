@@ -31,9 +31,9 @@ pub const AGENT: Agent = Agent {
     headless: Some(launch::headless),
     adoption: None,
     quota: Some(Quota {
-        reports: "reports those of a Claude or ChatGPT plan. Send a prompt in `unpark pi`.",
+        reports: "reports those of an Anthropic or ChatGPT plan. Send a prompt in\n  `unpark pi`.",
         best_hold_point: HoldPoint::Steps,
-        checkup: |_, _| vec![Finding::fine("pi can be held before each request, on a Claude or ChatGPT plan")],
+        checkup: |_, _| vec![Finding::fine("pi can be held before each request, on an Anthropic or ChatGPT plan")],
         recorded: None,
     }),
     checkup,

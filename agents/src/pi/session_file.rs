@@ -20,6 +20,7 @@ pub const SOURCE: Source = Source {
     needle: "\"stopReason\"",
     may_be_stop: |_, rest| rest.strip_prefix(b":").is_some_and(|it| it.trim_ascii_start().starts_with(b"\"error\"")),
     dialect: || Box::<Entries>::default(),
+    is_preferred: false,
     subject: |record| match is_header(record) {
         true => Subject { session_id: record.text("id"), cwd: record.text("cwd") },
         false => Subject::default(),

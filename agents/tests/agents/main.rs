@@ -6,6 +6,7 @@
 mod codex;
 mod follower;
 mod lines;
+mod linked;
 mod records;
 mod transcript;
 mod wrap_up;

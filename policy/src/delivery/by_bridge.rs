@@ -114,7 +114,6 @@ impl ByBridge {
     /// What stands in the way of a step that it has left, where there are no keys to take it.
     pub fn obstacle(&self, step: &Step) -> Progress {
         match (self.health, step.view.activity) {
-            _ if step.access == Access::Away => Progress::Blocked(Reason::Suspended),
             _ if self.abilities.is_some_and(|it| !it.submit) => Progress::impossible(Reason::BridgeRefused),
             (Health::Refuses, _) => Progress::impossible(Reason::BridgeRefused),
             (Health::Silent, _) => Progress::Blocked(Reason::BridgeSilent),

@@ -176,8 +176,9 @@ impl Session {
             }
         }
         let had_begun = self.delivery_has_begun();
-        // The terminal no longer leads to a conversation that has moved.
-        let progress = self.step(&purpose, if self.saved.background { Access::None } else { facts.access }, now);
+        // The terminal no longer leads to a conversation that has moved, and is nothing to one that takes no keys.
+        let access = if self.saved.background || self.needs_bridge() { Access::None } else { facts.access };
+        let progress = self.step(&purpose, access, now);
         if self.is_prompting() && !had_begun && (self.delivery_has_begun() || matches!(progress, Progress::Delivered)) {
             self.calls.last_turn = LastTurn::prompting(now);
             if self.is_sending_task() {
@@ -217,7 +218,10 @@ impl Session {
             (Some(Method::Bridge), Purpose::SilenceClient) => Progress::Delivered,
             (Some(Method::Bridge), _) => match unwatched {
                 Some(why) => Progress::Blocked(why),
-                None => by_bridge.step(purpose, quiet, step).unwrap_or_else(|| by_bridge.obstacle(step)),
+                None => by_bridge
+                    .step(purpose, quiet, step)
+                    .filter(|_| by_bridge.is_open())
+                    .unwrap_or_else(|| by_bridge.obstacle(step)),
             },
             (Some(Method::Command { prompts: false, .. }), Purpose::Prompt(..)) => {
                 Progress::impossible(Reason::NoAnswers)

@@ -22,7 +22,7 @@ pub fn profile(method: Method) -> AgentProfile {
         title: "Agent",
         method,
         has_account: true,
-        needs_bridge: false,
+        needs_bridge: method == Method::Bridge,
         defect: None,
         caveat: None,
     }

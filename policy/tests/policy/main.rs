@@ -9,6 +9,7 @@ mod endings;
 mod hold_properties;
 mod holds;
 mod host;
+mod linked;
 mod properties;
 mod questions;
 mod reports;

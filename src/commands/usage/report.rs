@@ -17,6 +17,7 @@ pub struct AccountUse {
     pub agent: String,
     pub config_dir: String,
     /// For an agent that can use several providers, each with a plan of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
     /// When the agent last reported these figures. More may have been used since.
     #[schemars(with = "Option<String>")]

@@ -160,6 +160,6 @@ pub static OFFLINE: Wording = any_of(&[
 ]);
 pub static TIMED_OUT: Wording = any_of(&["timed? ?out|超时"]);
 pub static TRY_AGAIN: Wording = any_of(&[
-    r"server(-side)? (error|issue)|bad gateway|service unavailable|capacity",
+    r"server(-side| had an)? (error|issue)|bad gateway|service unavailable|capacity",
     r"(try again|retry) (later|shortly|in a (moment|minute|few))|usually (transient|temporary)|稍[后候]",
 ]);

@@ -2,9 +2,10 @@
 //
 // It decides nothing, reports no draft's text, and lets no error of its own reach the agent.
 
-import { spawn, type ChildProcess } from 'node:child_process'
+import { spawn, type ChildProcess, type ChildProcessByStdio } from 'node:child_process'
 import type { Socket } from 'node:net'
 import { createInterface } from 'node:readline'
+import type { Readable, Writable } from 'node:stream'
 
 import type { RequestError, Window } from './replies.ts'
 
@@ -40,14 +41,14 @@ type Remark =
 
 export type Order =
   | { type: 'welcome' | 'ping' | 'bye' }
-  | { type: 'submit'; id: number; text: string }
+  | { type: 'submit'; id: number; text: string; conversation?: string }
   | { type: 'show'; text: string | null }
   | { type: 'go' | 'end'; id: number }
   | { type: 'wait'; id: number; ask_again_ms: number }
 
 export type Agent = {
-  /** Starts a turn. False if the text has not gone in, and never will. */
-  submit: (text: string) => Promise<boolean>
+  /** Starts a turn, in the conversation that the session has, if any. False if the text has not gone in, and never will. */
+  submit: (text: string, conversation: string | undefined) => Promise<boolean>
   show?: (text: string | null) => void
   /** Hears each order, and `undefined` when the link has gone. */
   steps?: { hear: (order: Order | undefined) => void }
@@ -67,6 +68,20 @@ const MAX_ANSWER = 64 * PIECE
 const PROMPT_START = 100
 
 export function ignore(): void {}
+
+/** For a hook, whose error would fail the user's prompt. */
+export function harmless<Given extends unknown[]>(hook: (...given: Given) => unknown): (...given: Given) => Promise<void> {
+  return (...given) => new Promise(settle => settle(hook(...given))).then(ignore, ignore)
+}
+
+function start(): ChildProcessByStdio<Writable, Readable, null> | undefined {
+  try {
+    const child = spawn(process.env.UNPARK_PROGRAM ?? '', ['bridge'], { stdio: ['pipe', 'pipe', 'ignore'] }).on('error', ignore)
+    return child.pid === undefined ? undefined : child
+  } catch {
+    return undefined
+  }
+}
 
 export class Link {
   readonly #agent: Agent
@@ -139,11 +154,9 @@ export class Link {
   }
 
   #connect(tries: number): void {
-    const [program, began] = [process.env.UNPARK_PROGRAM, Date.now()]
-    this.#retry = undefined
-    if (program === undefined) return
-    const child = spawn(program, ['bridge'], { stdio: ['pipe', 'pipe', 'ignore'] })
-    this.#child = child
+    const [child, began] = [start(), Date.now()]
+    ;[this.#child, this.#retry] = [child, undefined]
+    if (child === undefined) return
     let isDismissed = false
     this.#opening = new Promise(settle => {
       const patience = setTimeout(settle, OPENS_MS)
@@ -157,7 +170,7 @@ export class Link {
         if (wait !== undefined) this.#retry = setTimeout(() => this.#connect(used + 1), wait).unref()
         this.#agent.steps?.hear(undefined)
       }
-      child.on('error', closed).on('close', closed)
+      child.on('close', harmless(closed))
       child.stdin.on('error', ignore)
       createInterface(child.stdout).on('line', line => {
         if (this.#child !== child) return
@@ -187,7 +200,7 @@ export class Link {
     if (order.type === 'welcome') this.#catchUp()
     if (order.type === 'ping') this.say({ type: 'pong' })
     if (order.type === 'show') this.#agent.show?.(order.text)
-    if (order.type === 'submit') void this.#submit(order.id, order.text)
+    if (order.type === 'submit') void this.#submit(order.id, order.text, order.conversation)
     this.#agent.steps?.hear(order)
   }
 
@@ -197,7 +210,7 @@ export class Link {
     for (const fact of [conversation, ...this.#kept.splice(0), ...others]) if (fact !== undefined) this.say(fact)
   }
 
-  async #submit(id: number, text: string): Promise<void> {
-    if (!(await this.#agent.submit(text).catch(() => false))) this.say({ type: 'refused', id })
+  async #submit(id: number, text: string, conversation: string | undefined): Promise<void> {
+    if (!(await this.#agent.submit(text, conversation).catch(() => false))) this.say({ type: 'refused', id })
   }
 }

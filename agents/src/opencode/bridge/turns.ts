@@ -10,10 +10,18 @@ export type Options = { session?: string | null; latest?: boolean; model?: strin
 export type Opened = { id: string; folder: string; promptedAt?: number }
 export type Ending = { error: RequestError; id?: string } | 'answered' | 'interrupted'
 
+/** OpenCode may load a plugin's files again, and a second bridge would know nothing of the conversation. */
+export function once<Bridge>(bridge: Bridge): Bridge {
+  const known: Record<symbol, Bridge | undefined> = globalThis as never
+  return (known[Symbol.for('unpark.bridge')] ??= bridge)
+}
+
 export class Turns {
   readonly link: Link
   id: string | undefined
-  #isBusy = false
+  readonly #working = new Set<string>()
+  /** A prompt has gone in, or work has begun, and no end has been told. */
+  #isInTurn = false
   #isReady = false
   /** The permission prompts and the questions that are open. Any of them has the user's attention. */
   readonly #questions = new Map<string, string>()
@@ -24,7 +32,7 @@ export class Turns {
   }
 
   get isBusy(): boolean {
-    return this.#isBusy
+    return this.id !== undefined && this.#working.has(this.id)
   }
 
   /** The one that the command line names. A prompt may have overtaken it. */
@@ -57,18 +65,20 @@ export class Turns {
     if (conversation.id !== this.id) this.#turnTo(conversation)
     if (by === 'user') this.link.say({ type: 'prompted' })
     this.link.prompt(text, by)
-    this.began(conversation.id)
+    this.#isInTurn = true
   }
 
   began(id: string): void {
-    this.#isBusy ||= id === this.id
+    this.#working.add(id)
+    this.#isInTurn ||= id === this.id
     this.#reportState()
   }
 
   ended(id: string, ending: Ending): void {
+    this.#working.delete(id)
     for (const [question, asker] of this.#questions) if (asker === id) this.#questions.delete(question)
-    if (id === this.id && this.#isBusy) {
-      this.#isBusy = false
+    if (id === this.id && this.#isInTurn) {
+      this.#isInTurn = false
       if (typeof ending === 'string') this.link.tell({ type: 'turn_end', interrupted: ending === 'interrupted' })
       else this.link.tell({ type: 'stop', ...ending.error, id: ending.id })
     } else if (id !== this.id && !this.isSubagent(id) && typeof ending !== 'string') {
@@ -88,12 +98,13 @@ export class Turns {
   }
 
   #turnTo({ id, folder, promptedAt }: Opened): void {
-    ;[this.id, this.#isBusy] = [id, false]
+    ;[this.id, this.#isInTurn] = [id, this.#working.has(id)]
     this.link.set({ type: 'conversation', id, folder, prompted_at: timeOf(promptedAt) })
+    this.#reportState()
   }
 
   #reportState(): void {
     const isAsking = [...this.#questions.values()].some(asker => this.owns(asker))
-    if (this.#isReady) this.link.set({ type: 'state', state: isAsking ? 'asking' : this.#isBusy ? 'busy' : 'idle' })
+    if (this.#isReady) this.link.set({ type: 'state', state: isAsking ? 'asking' : this.isBusy ? 'busy' : 'idle' })
   }
 }

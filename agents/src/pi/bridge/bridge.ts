@@ -4,7 +4,7 @@
 
 import type { ExtensionAPI, ExtensionContext, MessageEndEvent } from '@earendil-works/pi-coding-agent'
 
-import { Link, type Prompter } from '../../linked/bridge/link.ts'
+import { harmless, Link, type Prompter } from '../../linked/bridge/link.ts'
 import { Reply, timeOf, type RequestError } from '../../linked/bridge/replies.ts'
 import { Steps } from '../../linked/bridge/steps.ts'
 
@@ -53,7 +53,7 @@ class Bridge {
     ui.onTerminalInput(() => {
       this.#mayHaveEscaped = true
       // The box has the key only after its listeners.
-      return void setImmediate(() => this.link.isWelcome && this.reportDraft())
+      return void setImmediate(harmless(() => this.reportDraft()))
     })
     return this.link.open()
   }
@@ -177,7 +177,7 @@ export function register(pi: ExtensionAPI): void {
   pi.on('ui_prompt_end', () => countDialog(-1))
 
   // It counts as idle only once these events have been handled.
-  const compacted = (): void => void setImmediate(() => bridge?.reportState())
+  const compacted = (): void => void setImmediate(harmless(() => bridge?.reportState()))
   pi.on('session_before_compact', () => {
     bridge?.stopWaiting()
     bridge?.reportState(true)

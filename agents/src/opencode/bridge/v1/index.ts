@@ -3,11 +3,13 @@
 import type { Hooks, PluginInput, PluginModule } from '@opencode-ai/plugin'
 import type { AssistantMessage, Event, Part, UserMessage } from '@opencode-ai/sdk/v2'
 
-import { ignore } from '../../../linked/bridge/link.ts'
+import { harmless, ignore, type Prompter } from '../../../linked/bridge/link.ts'
 import { Reply, timeOf, type RequestError } from '../../../linked/bridge/replies.ts'
-import { Turns, type Ending, type Options } from '../turns.ts'
+import { once, Turns, type Ending, type Options } from '../turns.ts'
 
 type Client = PluginInput['client']
+type Home = { client: Client; folder: string }
+type Prompt = Parameters<NonNullable<Hooks['chat.message']>>[1]
 type Choice = Partial<Pick<UserMessage, 'agent' | 'model'>>
 type Retry = { message: string; next_at?: string }
 
@@ -16,20 +18,21 @@ const RECENT = 200
 
 /** OpenCode starts a plugin anew for each folder, and after a change of settings. They all share one link. */
 const turns: Turns = new Turns({ submit })
-/** How each conversation's turn will have ended, if nothing more comes. */
+/** How each conversation's turn will have ended, if nothing more comes. An Esc may leave no error. */
 const endings = new Map<string, Ending>()
 /** The texts of the answer under way, by their parts. */
 const texts = new Map<string, string>()
 const seen = new Set<string>()
-let home: { client: Client; folder: string } | undefined
+let home: Home | undefined
 /** The model and the agent of the last prompt, which the next one keeps. */
 let choice: Choice = {}
 let submitted: string | undefined
 let retry: Retry | undefined
 
-async function submit(text: string): Promise<boolean> {
+async function submit(text: string, session: string | undefined): Promise<boolean> {
   if (home === undefined || turns.isBusy) return false
   const { client } = home
+  if (turns.id === undefined && session !== undefined) await open(client, { session })
   const id = turns.id ?? (await client.session.create({ throwOnError: true })).data.id
   if (turns.id === undefined) await showSession(client, id).catch(ignore)
   submitted = text
@@ -101,58 +104,67 @@ function hear(event: Event): void {
       return turns.answered(event.properties.requestID)
     case 'message.part.updated': {
       const { part } = event.properties
-      // An Esc during a retry leaves no error, so a turn is taken for interrupted until a step has finished.
-      if (part.type === 'step-start') endings.delete(part.sessionID)
+      if (part.type === 'step-start') endings.set(part.sessionID, 'interrupted')
       if (part.type === 'step-finish') endings.set(part.sessionID, 'answered')
       return part.sessionID === turns.id ? partChanged(part) : undefined
     }
     case 'session.error': {
       const { sessionID, error } = event.properties
       if (sessionID === undefined || error === undefined) return
-      return void endings.set(sessionID, error.name === 'MessageAbortedError' ? 'interrupted' : { error: errorOf(error) })
+      endings.set(sessionID, error.name === 'MessageAbortedError' ? 'interrupted' : { error: errorOf(error) })
+      // A prompt may fail before any work has begun, and then no status follows.
+      return sessionID === turns.id && !turns.isBusy ? end(sessionID) : undefined
     }
     case 'session.status': {
       const { sessionID, status } = event.properties
       if (status.type === 'busy') return turns.began(sessionID)
-      if (status.type === 'retry') {
-        endings.delete(sessionID)
-        if (!turns.owns(sessionID)) return
-        retry = { message: new Reply().error(status.message).message, next_at: timeOf(status.next) }
-        return turns.link.tell({ type: 'retry', ...retry })
-      }
-      turns.ended(sessionID, endings.get(sessionID) ?? 'interrupted')
-      endings.delete(sessionID)
-      if (sessionID !== turns.id) return
-      retry = undefined
-      return seen.clear()
+      if (status.type === 'idle') return end(sessionID)
+      endings.set(sessionID, 'interrupted')
+      if (!turns.owns(sessionID)) return
+      retry = { message: new Reply().error(status.message).message, next_at: timeOf(status.next) }
+      return turns.link.tell({ type: 'retry', ...retry })
     }
   }
 }
 
-async function server({ client, directory }: PluginInput, options: Options = {}): Promise<Hooks> {
-  if (home === undefined) {
-    // The server answers no call until its plugins have started.
-    void open(client, options).catch(ignore).then(() => turns.ready())
-  }
-  if (home === undefined || home.folder === directory) home = { client, folder: directory }
+function end(id: string): void {
+  turns.ended(id, endings.get(id) ?? 'answered')
+  endings.delete(id)
+  if (id !== turns.id) return
+  retry = undefined
+  seen.clear()
+}
+
+function prompterOf(parts: Prompt['parts'], text: string | undefined): Prompter {
+  if (text !== undefined && text === submitted) return 'unpark'
+  return parts.every(part => part.type === 'text' && part.synthetic) ? 'agent' : 'user'
+}
+
+function prompted(from: Home, { message, parts }: Prompt): void {
+  const id = message.sessionID
+  if (turns.isSubagent(id)) return
+  const text = parts.flatMap(part => (part.type === 'text' && !part.synthetic ? part.text : []))[0]
+  const by = prompterOf(parts, text)
+  if (by === 'unpark') submitted = undefined
+  if (id !== turns.id) retry = undefined
+  turns.prompted({ id, folder: from.folder }, text ?? '', by)
+  if (id !== turns.id) return
+  home = from
+  choose(message)
+  if (!turns.isBusy) endings.set(id, 'interrupted')
+  // The prompt waits in OpenCode's queue, and the retry goes on.
+  if (retry !== undefined) turns.link.tell({ type: 'retry', ...retry })
+}
+
+async function server({ client, directory: folder }: PluginInput, options: Options = {}): Promise<Hooks> {
+  // The server answers no call until its plugins have started.
+  if (home === undefined) void open(client, options).catch(ignore).then(() => turns.ready())
+  if (home === undefined || home.folder === folder) home = { client, folder }
   await turns.link.open()
   return {
-    event: async ({ event }) => hear(event as Event),
-    'chat.message': async ({ sessionID: id }, { message, parts }) => {
-      if (turns.isSubagent(id)) return
-      const texted = parts.filter(part => part.type === 'text')
-      const text = texted.find(part => !part.synthetic)?.text
-      const by = text === submitted && text !== undefined ? 'unpark' : text === undefined && texted.length === parts.length ? 'agent' : 'user'
-      if (by === 'unpark') submitted = undefined
-      if (id !== turns.id) retry = undefined
-      turns.prompted({ id, folder: directory }, text ?? '', by)
-      if (id !== turns.id) return
-      home = { client, folder: directory }
-      choose(message)
-      // The prompt waits in OpenCode's queue, and the retry goes on.
-      if (retry !== undefined) turns.link.tell({ type: 'retry', ...retry })
-    },
+    event: harmless(({ event }) => hear(event as Event)),
+    'chat.message': harmless((_, prompt) => prompted({ client, folder }, prompt)),
   }
 }
 
-export default { id: 'unpark', server } satisfies PluginModule
+export default once<PluginModule>({ id: 'unpark', server })

@@ -1,16 +1,18 @@
 // unpark's bridge for OpenCode 2: it tells its session what OpenCode is doing, and does as that session says.
 
 import type { Plugin } from '@opencode/plugin'
+import type { SessionHooks } from '@opencode/plugin/promise/session'
 
-import { ignore } from '../../../linked/bridge/link.ts'
+import { harmless, ignore, type Link } from '../../../linked/bridge/link.ts'
 import { Reply, timeOf, type RequestError } from '../../../linked/bridge/replies.ts'
 import { Steps } from '../../../linked/bridge/steps.ts'
-import { Turns, type Options } from '../turns.ts'
+import { once, Turns, type Options } from '../turns.ts'
 
 type Context = Plugin.Context
 type Event = ReturnType<Context['event']['subscribe']> extends AsyncIterable<infer Each> ? Each : never
 type Failure = Extract<Event, { type: 'session.execution.failed' }>['data']['error']
 
+const MAX_HEARD = 1000
 /** Most frames are a few letters of an answer, and not worth parsing twice. */
 const TELLING_FRAME = /"(error|response\.failed|rate_limits)"/
 
@@ -20,23 +22,21 @@ const turns: Turns = new Turns({ submit, steps })
 const contexts = new Set<Context>()
 /** The reply to each conversation's latest request. */
 const replies = new Map<string, Reply>()
+const heard = new Set<string>()
 const calls = new Set<string>()
 let texts: string[] = []
-let options: Options | undefined
+/** The wait that a conversation is in. */
+let retry: { of: string; report: Parameters<Link['tell']>[0] } | undefined
+let hasStarted = false
 
-async function submit(text: string): Promise<boolean> {
+async function submit(text: string, session: string | undefined): Promise<boolean> {
   const ctx = [...contexts].at(-1)
   if (ctx === undefined || turns.isBusy) return false
   // By this, `tui.ts` knows a conversation to show, and the hook a prompt of unpark's.
   const metadata = { unpark: true }
-  const sessionID = turns.id ?? (await ctx.session.create({ metadata, ...startsWith() })).id
+  const sessionID = turns.id ?? session ?? (await ctx.session.create({ metadata })).id
   await ctx.session.prompt({ sessionID, text, metadata })
   return true
-}
-
-function startsWith(): { agent?: string; model?: { providerID: string; id: string; variant?: string } } {
-  const [, providerID, id, variant] = /^([^/]+)\/([^#]+)(?:#(.+))?$/.exec(options?.model ?? '') ?? []
-  return { agent: options?.agent ?? undefined, model: providerID && id ? { providerID, id, variant } : undefined }
 }
 
 function reportModel(sessionID: string, model: { providerID: string; id: string } | undefined): void {
@@ -61,14 +61,6 @@ function errorOf(sessionID: string, { message, status, response }: Failure): Req
 
 function isOfTurn(kind: string): boolean {
   return kind === 'primary' || kind === 'compaction'
-}
-
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json)
-  } catch {
-    return undefined
-  }
 }
 
 function answer(callsTool: boolean): void {
@@ -128,8 +120,9 @@ function hear(event: Event): void {
     case 'session.retry.scheduled': {
       const { sessionID, error, at } = event.data
       endStep(sessionID, true)
-      if (turns.owns(sessionID)) turns.link.tell({ type: 'retry', ...errorOf(sessionID, error), next_at: timeOf(at) })
-      return
+      if (!turns.owns(sessionID)) return
+      retry = { of: sessionID, report: { type: 'retry', ...errorOf(sessionID, error), next_at: timeOf(at) } }
+      return turns.link.tell(retry.report)
     }
     case 'session.execution.started':
       return turns.began(event.data.sessionID)
@@ -142,48 +135,61 @@ function hear(event: Event): void {
     case 'session.execution.interrupted':
       // A turn that a shutdown cuts short has died.
       if (event.data.reason === 'shutdown') return
+      retry = undefined
       steps.end(event.data.sessionID, 'aborted', [])
       return turns.ended(event.data.sessionID, 'interrupted')
   }
 }
 
 async function listen(ctx: Context): Promise<void> {
+  const hearSafely = harmless(hear)
   for await (const event of ctx.event.subscribe()) {
-    // Each folder's plugin hears every event.
-    if ([...contexts].at(-1) === ctx) hear(event)
+    // Each folder's plugin may hear the same event.
+    if (heard.has(event.id)) continue
+    if (heard.add(event.id).size > MAX_HEARD) heard.delete(heard.values().next().value ?? '')
+    void hearSafely(event)
   }
+}
+
+async function prompted(ctx: Context, { sessionID, prompt, metadata }: SessionHooks['prompt']): Promise<void> {
+  const { parentID, location } = await ctx.session.get({ sessionID })
+  if (parentID !== undefined) return turns.created(sessionID, parentID)
+  turns.prompted({ id: sessionID, folder: location.directory }, prompt.text, metadata?.unpark ? 'unpark' : 'user')
+  // The prompt waits in OpenCode's queue, and the retry goes on.
+  if (retry?.of === sessionID) turns.link.tell(retry.report)
+}
+
+async function beforeRequest(ctx: Context, { sessionID, kind, model }: SessionHooks['model.request']): Promise<void> {
+  if (!isOfTurn(kind)) return
+  if (kind === 'primary') reportModel(sessionID, model)
+  if (retry?.of === sessionID) retry = undefined
+  endStep(sessionID, true)
+  replies.delete(sessionID)
+  const outcome = turns.owns(sessionID) ? await steps.ask(sessionID) : 'go'
+  if (outcome === 'end') await ctx.session.interrupt({ sessionID: turns.id ?? sessionID })
+}
+
+function replied({ sessionID, kind, response }: SessionHooks['http.response']): void {
+  if (isOfTurn(kind)) replyTo(sessionID).head(response.status, Object.fromEntries(response.headers))
+}
+
+function received({ sessionID, kind, frame }: SessionHooks['experimental.ws.receive']): void {
+  if (isOfTurn(kind)) replyTo(sessionID).frame(TELLING_FRAME.test(frame) ? JSON.parse(frame) : undefined)
 }
 
 async function setup(ctx: Context): Promise<Plugin.Cleanup | undefined> {
   // The server that all windows share must not speak for one of them.
   if (!process.argv.includes('--stdio')) return undefined
-  contexts.add(ctx)
   listen(ctx).catch(ignore)
-  await ctx.session.hook('prompt', async ({ sessionID, prompt, metadata }) => {
-    const session = await ctx.session.get({ sessionID }).catch(ignore)
-    if (session === undefined || session.parentID !== undefined) return turns.created(sessionID, session?.parentID)
-    turns.prompted({ id: sessionID, folder: session.location.directory }, prompt.text, metadata?.unpark ? 'unpark' : 'user')
-  })
-  await ctx.session.hook('model.request', async ({ sessionID, kind, model }) => {
-    if (!isOfTurn(kind)) return
-    if (kind === 'primary') reportModel(sessionID, model)
-    endStep(sessionID, true)
-    replies.delete(sessionID)
-    const outcome = turns.owns(sessionID) ? await steps.ask(sessionID) : 'go'
-    if (outcome === 'end') await ctx.session.interrupt({ sessionID: turns.id ?? sessionID }).catch(ignore)
-  })
-  await ctx.session.hook('http.response', ({ sessionID, kind, response }) => {
-    if (isOfTurn(kind)) replyTo(sessionID).head(response.status, Object.fromEntries(response.headers))
-  })
-  await ctx.session.hook('experimental.ws.receive', ({ sessionID, kind, frame }) => {
-    if (isOfTurn(kind)) replyTo(sessionID).frame(TELLING_FRAME.test(frame) ? parsed(frame) : undefined)
-  })
-  if (options === undefined) {
-    options = ctx.options
-    void open(ctx, options).catch(ignore).then(() => turns.ready())
-  }
+  await ctx.session.hook('prompt', harmless(event => prompted(ctx, event)))
+  await ctx.session.hook('model.request', harmless(event => beforeRequest(ctx, event)))
+  await ctx.session.hook('http.response', harmless(replied))
+  await ctx.session.hook('experimental.ws.receive', harmless(received))
+  contexts.add(ctx)
+  if (!hasStarted) void open(ctx, ctx.options).catch(ignore).then(() => turns.ready())
+  hasStarted = true
   await turns.link.open()
   return () => void contexts.delete(ctx)
 }
 
-export default { id: 'unpark', setup } satisfies Plugin.Plugin
+export default once<Plugin.Plugin>({ id: 'unpark', setup })

@@ -1,0 +1,57 @@
+// The events are in the order in which OpenCode 1.19.5 sends them. A process has one bridge, so the cases share it.
+
+import assert from 'node:assert/strict'
+import { test } from 'node:test'
+
+import plugin from '../../src/opencode/bridge/v1/index.ts'
+import { brief, session } from './session.ts'
+
+const model = { providerID: 'anthropic', modelID: 'big', variant: 'high' }
+const refusal = { name: 'APIError', data: { message: 'no', statusCode: 429, responseHeaders: { 'retry-after': '900' } } }
+
+test('OpenCode 1', async t => {
+  const [unpark, sent] = [await session(t), []]
+  const client = {
+    session: {
+      get: async () => ({ data: { directory: '/project' } }),
+      messages: async () => ({ data: [{ info: { role: 'user', agent: 'plan', model, time: { created: 1 } } }] }),
+      promptAsync: async request => (sent.push(request), {}),
+    },
+  }
+  const hooks = await plugin.server({ client, directory: '/project' }, { session: 'one' })
+  const emit = (type, properties, sessionID = 'one') => hooks.event({ event: { type, properties: { sessionID, ...properties } } })
+  const status = (type, id) => emit('session.status', { status: { type, message: 'no', next: 1 } }, id)
+  const part = fields => emit('message.part.updated', { part: { sessionID: 'one', ...fields } })
+  const prompt = (sessionID = 'one') => hooks['chat.message']({}, { message: { sessionID, model }, parts: [{ type: 'text', text: 'work' }] })
+  const tells = async (expected, ...steps) => {
+    for (const step of steps) await step()
+    assert.equal(brief(await unpark.said()), expected)
+  }
+  const [busy, idle, fails] = [() => status('busy'), () => status('idle'), () => emit('session.error', { error: refusal })]
+  const BEGUN = 'prompted conversation prompt'
+
+  await t.test('a reopened conversation is resumed on the model and the agent of its last prompt', async () => {
+    await tells('hello conversation model idle')
+    unpark.order({ type: 'submit', id: 1, text: 'go on', conversation: 'one' })
+    await tells('')
+    assert.deepEqual(sent, [{ path: { id: 'one' }, body: { agent: 'plan', model, variant: 'high', parts: [{ type: 'text', text: 'go on' }] } }])
+  })
+  await t.test('an error and its two idles are one stop', () => tells(`${BEGUN} busy stop idle`, prompt, busy, fails, idle, idle))
+  await t.test('a prompt that fails before any work is a stop', () => tells(`${BEGUN} stop`, prompt, fails))
+  await t.test('an Esc in a retry is an interrupt', () => tells(`${BEGUN} busy retry interrupted idle`, prompt, busy, () => status('retry'), idle))
+  await t.test('an error that work follows is none', () => {
+    const step = [{ type: 'step-start' }, { type: 'text', id: 't', text: 'done', time: { end: 1 } }, { type: 'step-finish', reason: 'stop' }]
+    return tells(`${BEGUN} busy text answer turn_end idle`, prompt, busy, fails, ...step.map(it => () => part(it)), idle)
+  })
+  await t.test("a subagent's question blocks, and its prompt and its error are not the conversation's", () =>
+    tells(
+      'asking idle',
+      () => emit('session.created', { info: { id: 'sub', parentID: 'one' } }),
+      () => prompt('sub'),
+      () => emit('permission.asked', { id: 'p' }, 'sub'),
+      () => emit('session.error', { error: refusal }, 'sub'),
+      () => status('idle', 'sub'),
+    ))
+  await t.test('a stop of a conversation that has been left is told of', () =>
+    tells(`${BEGUN} busy conversation idle ${BEGUN} stop_elsewhere`, prompt, busy, () => prompt('two'), fails, idle))
+})
