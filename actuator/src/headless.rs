@@ -76,6 +76,8 @@ impl Runner {
         let (started, mut command) = (Timestamp::now(), self.agent.invoke(bridged.unwrap_or_else(|| command.into())));
         self.host.driver.link = None;
         command.env(SESSION_VARIABLE, self.host.driver.record.name().as_str()).current_dir(folder);
+        // Some clients go by this, and not by where they are.
+        command.envs(folder.is_absolute().then_some(("PWD", folder)));
         let mut child = match command.stdin(stdin).stdout(Stdio::piped()).spawn() {
             Ok(child) => child,
             Err(error) => {

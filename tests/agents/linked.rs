@@ -61,7 +61,7 @@ fn a_prompt_gets_an_answer_that_came_in_pieces() {
 fn after_a_power_cut_it_is_reopened_resumed_and_given_its_task() {
     let cases: [(&[&str], &str); 2] = [
         (&["pi", "--model", "x/y", "-nt", "first prompt"], "-nt --session one --extension BRIDGE"),
-        (&["opencode", ".", "--prompt", "first prompt", "--auto"], ". --auto --session one"),
+        (&["opencode", "/tmp", "--prompt", "first prompt", "--auto"], "/tmp --auto --session one"),
     ];
     for (command, reopened) in cases {
         let machine = linked(command);
@@ -226,4 +226,31 @@ fn a_description_from_before_an_agent_was_built_in_still_counts() {
     machine.run(&["pi"]);
     assert_eq!(words(&machine.launch(0)), "");
     wait_for("its way to be known", || machine.sessions().unwrap()[0].delivery.as_deref() == Some("command"));
+}
+
+#[test]
+fn a_session_that_was_parked_in_format_1_is_brought_back_resumed_and_audited() {
+    let (machine, id) = (WithBridge::new(), "01a2cb0e-5a83-7062-b308-78c8410cee33");
+    for (path, frozen) in [
+        ("sessions/api.json".into(), include_str!("../format-1/session-bridged.json")),
+        (format!("conversations/pi/{id}.jsonl"), include_str!("../format-1/conversation.jsonl")),
+    ] {
+        let text = frozen.replace("/scratch/", machine.path("").to_str().unwrap());
+        machine.write(machine.state_dir().join(path), text).unwrap();
+    }
+    mentions(&machine.succeeds(&["reconcile"]), "api: brought back");
+    assert_eq!(words(&machine.launch(0)), format!("--session {id} --extension BRIDGE"));
+    machine.writes("link");
+    machine.writes(include_str!("../format-1/turns-link.jsonl").lines().next().unwrap());
+    machine.says([json!({"type": "conversation", "id": id}), state("idle")]);
+    assert_eq!(machine.answers(1, "back")["text"], RESUME);
+    assert_eq!(json_of(&machine, "audit")["stops"][0]["resets_at"], "2026-03-02T07:44:17Z");
+}
+
+#[test]
+fn every_line_of_version_1_of_the_link_is_understood() {
+    for line in include_str!("../format-1/turns-link.jsonl").lines().skip(1) {
+        let report = unpark_protocol::read_turn_report(line.as_bytes());
+        assert!(report.is_ok_and(|report| report != unpark_protocol::TurnReport::Unknown), "{line}");
+    }
 }

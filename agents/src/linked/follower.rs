@@ -54,16 +54,11 @@ impl LinkedFollower {
         // Old notes do no harm.
         let _ = sweep(&dir, KEEP_DAYS, SystemTime::now());
         let path = dir.join(format!("{id}.jsonl"));
-        let conversation = Conversation { id, transcript: Some(path.clone()), cwd: None };
+        let conversation =
+            Conversation { id, transcript: Some(path.clone()), cwd: folder.map(|it| self.target.cwd.join(it)) };
         let log = Log::new(path, Box::new(Records), now, false);
         seen.extend(self.current.replace((conversation.clone(), log)).map(|_| Seen::Event(Event::NewConversation)));
         seen.push(Seen::Conversation(conversation));
-        seen.extend(folder.map(|folder| Seen::Workplace(self.folder(folder))));
-    }
-
-    fn folder(&mut self, named: PathBuf) -> PathBuf {
-        self.target.cwd = self.target.cwd.join(named);
-        self.target.cwd.clone()
     }
 
     /// The user may have gone on with it in an agent that ran without unpark, and then no resume is wanted.
@@ -77,7 +72,7 @@ impl LinkedFollower {
     /// It counts whether or not it can be written down. False if there is no conversation that it could be of.
     fn note(&mut self, record: &Record, wordings: &Wordings, now: Timestamp, seen: &mut Vec<Seen>) -> bool {
         let Some((conversation, log)) = &mut self.current else { return false };
-        let (agent, folder) = (self.agent.clone(), self.target.cwd.clone());
+        let (agent, folder) = (self.agent.clone(), conversation.cwd.clone().unwrap_or(self.target.cwd.clone()));
         let header =
             Record { at: now, note: Note::UnparkNotes { agent, conversation: conversation.id.clone(), folder } };
         let error = append(log.path(), &header, record).err();

@@ -56,7 +56,9 @@ pub const REVIVAL: Revival = Revival {
         let line = read(command);
         let mut lasting = lasting(&line, if line.subcommand_is("run") { RUN_FLAGS } else { "" })?;
         let mini = line.subcommand_is("mini").then(|| "mini".into());
-        lasting.splice(line.launcher.len()..line.launcher.len(), mini.or(folder(&line)));
+        // It is reopened inside that folder.
+        let folder = folder(&line).and_then(|folder| std::path::absolute(folder).ok()).map(OsString::from);
+        lasting.splice(line.launcher.len()..line.launcher.len(), mini.or(folder));
         Ok(lasting)
     },
     reopening: |lasting, conversation| [lasting, vec!["--session".into(), conversation.into()]].concat(),
@@ -145,7 +147,7 @@ pub fn headless(command: &[OsString]) -> Result<Plan, Reason> {
     if !line.subcommand_is("run") {
         return Err("only `opencode run` can be continued with no terminal".into());
     }
-    let run = with_options(&lasting(&line, "")?, line.launcher.len(), ["run".into()]);
+    let run = with_options(&lasting(&line, "--dir")?, line.launcher.len(), ["run".into()]);
     Ok(Plan {
         first: command.to_vec(),
         conversation: None,

@@ -19,15 +19,20 @@ const LABELS: [&str; 8] =
     [LIMIT, LIMIT, "not allowed for this account", MONEY, THROTTLED, "server error", "login needed", "prompt too long"];
 
 fn agent(name: &str) -> &'static Agent {
-    AGENTS.iter().find(|agent| agent.name == name).unwrap()
+    AGENTS.iter().find(|agent| agent.name == name).expect("a built-in agent")
 }
 
 fn causes(name: &str, fixture: &str) -> Vec<Cause> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/agents/fixtures/linked/{fixture}.jsonl"));
-    let text = std::fs::read_to_string(path).unwrap();
-    let records: Vec<_> = text.lines().map(|line| Object::parse(line).unwrap()).collect();
-    let mut dialect =
-        (agent(name).transcripts.iter().find(|source| (source.recognises)(&records[0])).unwrap().dialect)();
+    let text = std::fs::read_to_string(path).expect("the fixture is of this agent, and whole");
+    let records: Vec<_> =
+        text.lines().map(|line| Object::parse(line).expect("the fixture is of this agent, and whole")).collect();
+    let mut dialect = (agent(name)
+        .transcripts
+        .iter()
+        .find(|source| (source.recognises)(&records[0]))
+        .expect("the fixture is of this agent, and whole")
+        .dialect)();
     let bodies = records.iter().filter_map(|record| Some(dialect.read(record, &Wordings::default())?.body));
     bodies.filter_map(|body| if let Body::Stop { stop, .. } = body { Some(stop.cause) } else { None }).collect()
 }
