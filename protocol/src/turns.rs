@@ -55,6 +55,8 @@ pub enum TurnReport {
     },
     /// So has a turn of another conversation.
     StopElsewhere,
+    /// The user has taken the last turn back.
+    Rewound,
     TurnEnd {
         #[serde(default)]
         interrupted: bool,

@@ -45,6 +45,15 @@ fn a_limit_is_resumed_once_at_its_reset_and_audited() {
 }
 
 #[test]
+fn a_turn_that_the_user_takes_back_is_not_resumed() {
+    let machine = linked(&["opencode"]);
+    machine.parks();
+    machine.says([json!({"type": "rewound"})]);
+    machine.notice("cancelled");
+    assert_eq!(machine.session_in("idle", PATIENCE).unwrap().resumes_at, None);
+}
+
+#[test]
 fn a_prompt_gets_an_answer_that_came_in_pieces() {
     let machine = linked(&["opencode"]);
     std::thread::scope(|scope| {
@@ -76,6 +85,17 @@ fn after_a_power_cut_it_is_reopened_resumed_and_given_its_task() {
         assert_eq!(machine.answers(2, "done")["text"], "the task");
         wait_for("the task to be done", || json_of(&machine, "queue")["tasks"][0]["state"] == "done");
     }
+}
+
+#[test]
+fn an_earlier_conversation_is_reopened_for_its_task_though_unpark_has_seen_no_turn_of_it() {
+    let machine = linked(&["pi", "-c"]);
+    machine.says([json!({"type": "conversation", "id": "one", "prompted_at": in_seconds(-3600)}), state("busy")]);
+    machine.session_in("working", PATIENCE).unwrap();
+    machine.succeeds(&["queue", "add", "api", "the task"]);
+    machine.loses_power();
+    machine.succeeds(&["reconcile"]);
+    assert_eq!(words(&machine.launch(1)), "--session one --extension BRIDGE");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use jiff::{SignedDuration, Timestamp};
 use unpark_hook::sweep;
 use unpark_policy::{
-    Author, Conversation, Event, MAX_RETURNED, OutsideText, RESUME_PREFIX, Reason, Seen, Wordings, after,
+    Author, Conversation, Ending, Event, MAX_RETURNED, OutsideText, RESUME_PREFIX, Reason, Seen, Wordings, after,
 };
 use unpark_protocol::{ConversationId, Prompter, TurnReport, read_turn_report};
 use unpark_store::append_to;
@@ -33,6 +33,7 @@ pub struct LinkedFollower {
     /// The front of the answer that is being told.
     text: String,
     retried: bool,
+    caught_up: Option<Timestamp>,
     cannot_write: bool,
 }
 
@@ -43,7 +44,17 @@ impl LinkedFollower {
             Some((conversation, log))
         });
         let (has_history, text) = (current.is_some(), String::new());
-        Self { agent, target, speaker: None, current, has_history, text, retried: false, cannot_write: false }
+        Self {
+            agent,
+            target,
+            speaker: None,
+            current,
+            has_history,
+            text,
+            retried: false,
+            caught_up: None,
+            cannot_write: false,
+        }
     }
 
     fn turn_to(&mut self, id: String, folder: Option<PathBuf>, now: Timestamp, seen: &mut Vec<Seen>) {
@@ -61,27 +72,37 @@ impl LinkedFollower {
         seen.push(Seen::Conversation(conversation));
     }
 
-    /// The user may have gone on with it in an agent that ran without unpark, and then no resume is wanted.
-    fn catch_up(&self, prompted_at: Timestamp) -> Option<[Record; 2]> {
-        let noted = self.current.as_ref()?.1.path().metadata().and_then(|file| file.modified()).ok()?;
-        let is_news = prompted_at > after(noted.try_into().ok()?, SAME_PROMPT);
-        let notes = [Note::prompt(Author::User), Note::TurnEnd { interrupted: false }];
-        is_news.then(|| notes.map(|note| Record { at: prompted_at, note }))
+    /// The user may have gone on with it in an agent that ran without unpark, and then no resume is wanted. One that has
+    /// had a prompt gets its notes now in any case, since only a conversation with notes is reopened.
+    fn catch_up(&mut self, prompted_at: Timestamp, wordings: &Wordings, now: Timestamp, seen: &mut Vec<Seen>) {
+        let noted = self.current.as_ref().and_then(|(_, log)| log.path().metadata().ok()?.modified().ok());
+        match noted.and_then(|noted| Timestamp::try_from(noted).ok()) {
+            None => self.write(None, now, seen),
+            Some(noted) if prompted_at > after(noted, SAME_PROMPT) => {
+                for note in [Note::prompt(Author::User), Note::TurnEnd { interrupted: false }] {
+                    self.note(&Record { at: prompted_at, note }, wordings, now, seen);
+                }
+            }
+            Some(_) => {}
+        }
     }
 
-    /// It counts whether or not it can be written down. False if there is no conversation that it could be of.
-    fn note(&mut self, record: &Record, wordings: &Wordings, now: Timestamp, seen: &mut Vec<Seen>) -> bool {
-        let Some((conversation, log)) = &mut self.current else { return false };
-        let (agent, folder) = (self.agent.clone(), conversation.cwd.clone().unwrap_or(self.target.cwd.clone()));
-        let header =
-            Record { at: now, note: Note::UnparkNotes { agent, conversation: conversation.id.clone(), folder } };
+    /// It counts whether or not it can be written down. `None` if there is no conversation that it could be of.
+    fn note(&mut self, record: &Record, wordings: &Wordings, now: Timestamp, seen: &mut Vec<Seen>) -> Option<()> {
+        self.write(Some(record), now, seen);
+        self.current.as_mut()?.1.take(&serde_json::to_string(record).ok()?, wordings, now, seen);
+        Some(())
+    }
+
+    fn write(&mut self, record: Option<&Record>, now: Timestamp, seen: &mut Vec<Seen>) {
+        let Some((Conversation { id, cwd, .. }, log)) = &self.current else { return };
+        let (agent, folder) = (self.agent.clone(), cwd.clone().unwrap_or(self.target.cwd.clone()));
+        let header = Record { at: now, note: Note::UnparkNotes { agent, conversation: id.clone(), folder } };
         let error = append(log.path(), &header, record).err();
         if let Some(error) = error.as_ref().filter(|_| !self.cannot_write) {
             seen.push(Seen::Remark(OutsideText(format!("cannot write {}: {error}", log.path().display()))));
         }
         self.cannot_write = error.is_some();
-        log.take(&serde_json::to_string(record).unwrap_or_default(), wordings, now, seen);
-        true
     }
 
     fn add_text(&mut self, text: &str) {
@@ -90,15 +111,16 @@ impl LinkedFollower {
     }
 }
 
-fn append(path: &Path, header: &Record, record: &Record) -> io::Result<()> {
+fn append(path: &Path, header: &Record, record: Option<&Record>) -> io::Result<()> {
     let (mut file, mut lines) = (append_to(path)?, Vec::new());
-    for record in (file.metadata()?.len() == 0).then_some(header).into_iter().chain([record]) {
+    for record in (file.metadata()?.len() == 0).then_some(header).into_iter().chain(record) {
         serde_json::to_writer(&mut lines, record)?;
         lines.push(b'\n');
     }
     file.write_all(&lines)?;
     // A park must outlive a power cut, and so must its stop. So must the prompt that shows that a task has begun.
-    if matches!(record.note, Note::Answer { .. } | Note::ToolResult) { Ok(()) } else { file.sync_data() }
+    let is_routine = record.is_some_and(|record| matches!(record.note, Note::Answer { .. } | Note::ToolResult));
+    if is_routine { Ok(()) } else { file.sync_data() }
 }
 
 impl Follower for LinkedFollower {
@@ -117,13 +139,15 @@ impl Follower for LinkedFollower {
         let note = match read_turn_report(line).ok()? {
             TurnReport::Conversation { id: ConversationId(id), folder, prompted_at } => {
                 self.turn_to(id, folder, now, &mut seen);
-                for record in prompted_at.and_then(|at| self.catch_up(at.min(now))).into_iter().flatten() {
-                    self.note(&record, wordings, now, &mut seen);
+                // A bridge repeats this line.
+                if let Some(at) = prompted_at.filter(|&at| self.caught_up.replace(at) != Some(at)) {
+                    self.catch_up(at.min(now), wordings, now, &mut seen);
                 }
                 return Some(seen);
             }
             TurnReport::Model(model) => return Some(vec![Seen::Model(model)]),
             TurnReport::StopElsewhere => return Some(vec![Seen::Notice(Reason::StoppedElsewhere)]),
+            TurnReport::Rewound => return Some(vec![Seen::Event(Event::End(Ending::Rewound))]),
             TurnReport::Unknown => return Some(seen),
             TurnReport::Text { text } => {
                 self.add_text(&text);
@@ -151,7 +175,7 @@ impl Follower for LinkedFollower {
             TurnReport::TurnEnd { interrupted } => Note::TurnEnd { interrupted },
         };
         self.retried = false;
-        self.note(&Record { at: now, note }, wordings, now, &mut seen).then_some(seen)
+        self.note(&Record { at: now, note }, wordings, now, &mut seen).map(|()| seen)
     }
 
     fn watched(&self) -> Vec<PathBuf> {

@@ -21,13 +21,17 @@ test('OpenCode 1', async t => {
   const hooks = await plugin.server({ client, directory: '/project' }, { session: 'one' })
   const emit = (type, properties, sessionID = 'one') => hooks.event({ event: { type, properties: { sessionID, ...properties } } })
   const status = (type, id) => emit('session.status', { status: { type, message: 'no', next: 1 } }, id)
-  const part = fields => emit('message.part.updated', { part: { sessionID: 'one', ...fields } })
+  const part = fields => emit('message.part.updated', { part: { sessionID: 'one', messageID: 'm', ...fields } })
   const prompt = (sessionID = 'one') => hooks['chat.message']({}, { message: { sessionID, model }, parts: [{ type: 'text', text: 'work' }] })
   const tells = async (expected, ...steps) => {
     for (const step of steps) await step()
     assert.equal(brief(await unpark.said()), expected)
   }
   const [busy, idle, fails] = [() => status('busy'), () => status('idle'), () => emit('session.error', { error: refusal })]
+  const call = state => () => part({ type: 'tool', id: 'c', state: { status: state } })
+  const step = () => part({ type: 'step-start' })
+  const note = () => hooks['chat.message']({}, { message: { sessionID: 'one' }, parts: [{ type: 'text', ignored: true }] })
+  const undo = () => emit('session.updated', { info: { id: 'one', revert: { messageID: 'm' } } })
   const BEGUN = 'prompted conversation prompt'
 
   await t.test('a reopened conversation is resumed on the model and the agent of its last prompt', async () => {
@@ -40,8 +44,20 @@ test('OpenCode 1', async t => {
   await t.test('a prompt that fails before any work is a stop', () => tells(`${BEGUN} stop`, prompt, fails))
   await t.test('an Esc in a retry is an interrupt', () => tells(`${BEGUN} busy retry interrupted idle`, prompt, busy, () => status('retry'), idle))
   await t.test('an error that work follows is none', () => {
-    const step = [{ type: 'step-start' }, { type: 'text', id: 't', text: 'done', time: { end: 1 } }, { type: 'step-finish', reason: 'stop' }]
-    return tells(`${BEGUN} busy text answer turn_end idle`, prompt, busy, fails, ...step.map(it => () => part(it)), idle)
+    const parts = [{ type: 'step-start' }, { type: 'text', id: 't', text: 'done', time: { end: 1 } }, { type: 'step-finish', reason: 'stop' }]
+    return tells(`${BEGUN} busy text answer turn_end idle`, prompt, busy, fails, ...parts.map(it => () => part(it)), idle)
+  })
+  await t.test('a call that a failed request has left half written is no answer', () => {
+    return tells(`${BEGUN} busy stop idle`, prompt, busy, step, call('pending'), call('error'), fails, idle, call('error'))
+  })
+  await t.test("a command of the user's is no answer", () =>
+    tells('busy turn_end idle', busy, () => part({ type: 'tool', id: 's', state: { status: 'running' } }), idle))
+  await t.test("a plugin's message that starts no work is no prompt", async () => {
+    await tells('', () => prompt('helper'))
+    await tells('busy turn_end idle', busy, note, idle)
+  })
+  await t.test('an undo is told once', () => {
+    return tells('rewound', undo, undo)
   })
   await t.test("a subagent's question blocks, and its prompt and its error are not the conversation's", () =>
     tells(
@@ -53,5 +69,5 @@ test('OpenCode 1', async t => {
       () => status('idle', 'sub'),
     ))
   await t.test('a stop of a conversation that has been left is told of', () =>
-    tells(`${BEGUN} busy conversation idle ${BEGUN} stop_elsewhere`, prompt, busy, () => prompt('two'), fails, idle))
+    tells(`${BEGUN} busy conversation idle ${BEGUN} busy stop_elsewhere`, prompt, busy, () => prompt('two'), () => status('busy', 'two'), fails, idle))
 })

@@ -23,6 +23,7 @@ test('OpenCode 2', async t => {
       create: note('create'),
       prompt: note('prompt'),
       interrupt: note('interrupt'),
+      switchModel: async ({ model }) => calls.push(['switchModel', model.id]),
     },
   }
   const emit = (type, data) => events.write({ id: crypto.randomUUID(), type, data: { sessionID, ...data } })
@@ -64,5 +65,18 @@ test('OpenCode 2', async t => {
     emit('session.execution.failed', { error: { message: 'no', status: 429, response: { body: '{}' } } })
     const said = await unpark.said()
     assert.deepEqual([brief(said), said[0].headers, said[0].body], ['stop idle', { 'retry-after': '900' }, '{}'])
+  })
+  await t.test('a resume keeps the model of a conversation that has none of its own', async () => {
+    calls.length = 0
+    unpark.order({ type: 'submit', id: 2, text: 'go on', conversation: sessionID })
+    await unpark.said()
+    assert.deepEqual(calls, [['switchModel', 'big'], ['prompt', sessionID]])
+  })
+  await t.test('a decline is an interrupt, though OpenCode calls it a shutdown', async () => {
+    emit('session.execution.started')
+    emit('permission.asked', { id: 'p' })
+    emit('permission.replied', { requestID: 'p', reply: 'reject' })
+    emit('session.execution.interrupted', { reason: 'shutdown' })
+    assert.equal(brief(await unpark.said()), 'busy asking busy interrupted idle')
   })
 })

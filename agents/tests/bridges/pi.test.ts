@@ -29,7 +29,11 @@ function prompt(pi, text, source = 'interactive') {
   pi.emit('message_end', { message: { role: 'user', content: [{ type: 'text', text }] } })
 }
 
-function fail(pi, entry) {
+async function fail(unpark, pi, entry) {
+  pi.emit('turn_start')
+  const request = pi.emit('before_provider_request')
+  unpark.order({ type: 'go', id: (await unpark.next('ask')).id })
+  await request
   pi.emit('after_provider_response', { status: 429, headers: { 'retry-after': '900' } })
   pi.emit('message_end', { message: { role: 'assistant', content: [], stopReason: 'error', errorMessage: 'no' } })
   pi.emit('turn_end', { messageEntryId: entry })
@@ -38,9 +42,9 @@ function fail(pi, entry) {
 test('its retries are one stop, with the headers, under the first of its entries', async t => {
   const { unpark, pi } = await started(t)
   prompt(pi, 'work')
-  fail(pi, 'first')
+  await fail(unpark, pi, 'first')
   await unpark.next('retry')
-  fail(pi, 'second')
+  await fail(unpark, pi, 'second')
   pi.press('a')
   pi.emit('agent_settled', { aborted: false })
   const stop = await unpark.next('stop')
@@ -50,11 +54,23 @@ test('its retries are one stop, with the headers, under the first of its entries
 test('an Esc that cancels a retry is an interrupt, though pi does not call it one', async t => {
   const { unpark, pi } = await started(t)
   prompt(pi, 'work')
-  fail(pi, 'first')
+  await fail(unpark, pi, 'first')
   pi.leaf = 'context_edit'
   pi.press('\x1b')
   pi.emit('agent_settled', { aborted: false })
-  assert.equal(brief(await unpark.said()), 'prompted busy conversation prompt interrupted idle')
+  assert.equal(brief(await unpark.said()), 'stepped interrupted idle')
+})
+
+test("a request that warms the cache is no step, and none is made while the turn's own is held", async t => {
+  const { unpark, pi } = await started(t)
+  await pi.emit('before_provider_request')
+  assert.deepEqual([await unpark.said(), pi.emit('cache_warming_decision')], [[], undefined])
+  pi.emit('turn_start')
+  const request = pi.emit('before_provider_request')
+  const { id } = await unpark.next('ask')
+  assert.deepEqual(pi.emit('cache_warming_decision'), { action: 'stop' })
+  unpark.order({ type: 'go', id })
+  await request
 })
 
 test('a text goes in only between turns, and is known again', async t => {

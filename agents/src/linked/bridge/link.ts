@@ -27,7 +27,7 @@ type Happening =
   | { type: 'tool_result' }
   | ({ type: 'retry'; next_at?: string } & RequestError)
   | ({ type: 'stop'; id?: string } & RequestError)
-  | { type: 'stop_elsewhere' }
+  | { type: 'stop_elsewhere' | 'rewound' }
   | { type: 'turn_end'; interrupted: boolean }
 
 /** What is of use only to the session that is there now. */

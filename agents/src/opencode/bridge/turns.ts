@@ -32,7 +32,11 @@ export class Turns {
   }
 
   get isBusy(): boolean {
-    return this.id !== undefined && this.#working.has(this.id)
+    return this.id !== undefined && this.isWorking(this.id)
+  }
+
+  isWorking(id: string): boolean {
+    return this.#working.has(id)
   }
 
   /** The one that the command line names. A prompt may have overtaken it. */
@@ -61,7 +65,6 @@ export class Turns {
   }
 
   prompted(conversation: Opened, text: string, by: Prompter): void {
-    if (conversation.id !== this.id && by === 'agent') return
     if (conversation.id !== this.id) this.#turnTo(conversation)
     if (by === 'user') this.link.say({ type: 'prompted' })
     this.link.prompt(text, by)
@@ -85,6 +88,10 @@ export class Turns {
       this.link.tell({ type: 'stop_elsewhere' })
     }
     this.#reportState()
+  }
+
+  rewound(id: string): void {
+    if (id === this.id) this.link.tell({ type: 'rewound' })
   }
 
   asked(question: string, asker: string): void {

@@ -24,8 +24,10 @@ class Bridge {
   readonly link: Link
   readonly #pi: ExtensionAPI
   ctx: ExtensionContext
-  reply = new Reply()
   dialogs = 0
+  #reply = new Reply()
+  /** Where the turn's own request is. pi makes others through the same events, to keep a cache warm. */
+  request: 'none' | 'due' | 'asked' | 'out' = 'none'
   /** The text that was submitted last, until pi has taken it in. */
   #submitted: string | undefined
   #prompter: Prompter = 'user'
@@ -85,15 +87,22 @@ class Bridge {
     if (!isFromExtension) this.link.say({ type: 'prompted' })
   }
 
+  get reply(): Reply | undefined {
+    return this.request === 'out' ? this.#reply : undefined
+  }
+
   async beforeRequest(): Promise<void> {
+    if (this.request !== 'due') return
+    this.request = 'asked'
     this.stopWaiting()
-    this.steps.end(THREAD, 'failed', this.reply.windows)
-    this.reply = new Reply()
+    this.steps.end(THREAD, 'failed', this.#reply.windows)
+    this.#reply = new Reply()
     const abort = (): void => this.steps.end(THREAD, 'aborted', [])
     const { signal } = this.ctx
     signal?.addEventListener('abort', abort)
     const outcome = await this.steps.ask(THREAD)
     signal?.removeEventListener('abort', abort)
+    this.request = 'out'
     if (outcome === 'end') this.ctx.abort()
     if (outcome === 'go' && this.#error) this.link.tell({ type: 'retry', ...this.#error, next_at: timeOf(Date.now()) })
   }
@@ -106,10 +115,11 @@ class Bridge {
     }
     if (message.role === 'toolResult') this.link.tell({ type: 'tool_result' })
     if (message.role !== 'assistant') return
+    this.request = 'none'
     const how = message.stopReason === 'error' ? 'failed' : message.stopReason === 'aborted' ? 'aborted' : 'answered'
-    this.steps.end(THREAD, how, this.reply.windows)
+    this.steps.end(THREAD, how, this.#reply.windows)
     if (how === 'failed') {
-      const error = (this.#error = this.reply.error(message.errorMessage ?? ''))
+      const error = (this.#error = this.#reply.error(message.errorMessage ?? ''))
       this.#mayHaveEscaped = false
       this.#retry = setTimeout(() => this.link.tell({ type: 'retry', ...error }), SETTLES_MS)
     } else if (how === 'answered') {
@@ -124,7 +134,7 @@ class Bridge {
 
   /** It is what failed, if the prompt that called for it was too long. */
   compactionFailed(message: string | undefined): void {
-    if (this.#error && message !== undefined) this.#error = this.reply.error(message)
+    if (this.#error && message !== undefined) this.#error = this.#reply.error(message)
     this.#mayHaveEscaped = false
   }
 
@@ -162,11 +172,15 @@ export function register(pi: ExtensionAPI): void {
   pi.on('model_select', event => bridge?.reportModel(event.model))
   pi.on('input', event => void bridge?.input(event.text, event.source === 'extension'))
   pi.on('agent_start', () => bridge?.reportState(true))
+  pi.on('turn_start', () => void (bridge && (bridge.request = 'due')))
+  // It would spend what the hold is there to save.
+  pi.on('cache_warming_decision', () => (bridge?.request === 'asked' ? { action: 'stop' } : undefined))
   pi.on('before_provider_request', () => bridge?.beforeRequest())
-  pi.on('after_provider_response', event => void bridge?.reply.head(event.status, event.headers))
-  pi.on('provider_stream_event', event => bridge?.reply.frame(event.data))
+  pi.on('after_provider_response', event => void bridge?.reply?.head(event.status, event.headers))
+  pi.on('provider_stream_event', event => bridge?.reply?.frame(event.data))
   pi.on('message_end', event => void bridge?.messageEnded(event.message))
   pi.on('turn_end', event => void bridge?.entryMade(event.messageEntryId))
+  pi.on('session_tree', () => bridge?.link.tell({ type: 'rewound' }))
   pi.on('agent_settled', event => bridge?.settled(event.aborted))
 
   const countDialog = (change: number): void => {

@@ -1,9 +1,9 @@
 // unpark's bridge for OpenCode 1: it tells its session what OpenCode is doing, and does as that session says.
 
 import type { Hooks, PluginInput, PluginModule } from '@opencode-ai/plugin'
-import type { AssistantMessage, Event, Part, UserMessage } from '@opencode-ai/sdk/v2'
+import type { AssistantMessage, Event, Part, Session, UserMessage } from '@opencode-ai/sdk/v2'
 
-import { harmless, ignore, type Prompter } from '../../../linked/bridge/link.ts'
+import { harmless, ignore } from '../../../linked/bridge/link.ts'
 import { Reply, timeOf, type RequestError } from '../../../linked/bridge/replies.ts'
 import { once, Turns, type Ending, type Options } from '../turns.ts'
 
@@ -15,14 +15,18 @@ type Retry = { message: string; next_at?: string }
 
 /** A conversation's last prompt is among this many of its last messages, or its last answer says as much. */
 const RECENT = 200
+/** Work on a prompt has begun by this time, or never will. */
+const BEGINS_MS = 5000
 
 /** OpenCode starts a plugin anew for each folder, and after a change of settings. They all share one link. */
 const turns: Turns = new Turns({ submit })
 /** How each conversation's turn will have ended, if nothing more comes. An Esc may leave no error. */
 const endings = new Map<string, Ending>()
-/** The texts of the answer under way, by their parts. */
-const texts = new Map<string, string>()
-const seen = new Set<string>()
+/** The answer under way, with its texts and its calls by their parts. */
+let step: { message: string; texts: Map<string, string>; calls: Map<string, 'running' | 'over'> } | undefined
+/** Tells of a prompt, once work on it has begun. A plugin may add a message that asks for no reply. */
+let untold: { id: string; at: number; tell: () => void } | undefined
+let revertedTo: string | undefined
 let home: Home | undefined
 /** The model and the agent of the last prompt, which the next one keeps. */
 let choice: Choice = {}
@@ -64,6 +68,7 @@ async function open(client: Client, options: Options): Promise<void> {
   const [prompt, answer] = [messages.findLast(it => it.role === 'user'), messages.findLast(it => it.role === 'assistant')]
   if (turns.id !== undefined) return
   turns.opened({ id, folder: session.directory, promptedAt: prompt?.time.created })
+  revertedTo = session.revert?.messageID
   if (prompt) choose(prompt)
   else if (answer) choose({ agent: answer.agent, model: { providerID: answer.providerID, modelID: answer.modelID } })
 }
@@ -74,27 +79,42 @@ function errorOf(error: NonNullable<AssistantMessage['error']>): RequestError {
   return new Reply().head(statusCode, responseHeaders).error(message, responseBody)
 }
 
-function isFirstSight(id: string): boolean {
-  return !seen.has(id) && seen.add(id).has(id)
-}
-
+/** A command of the user's has a tool's part too, and so has a call that a failed request has left half written. */
 function partChanged(part: Part): void {
-  if (part.type === 'step-start') texts.clear()
-  if (part.type === 'text' && part.time?.end !== undefined) texts.set(part.id, part.text)
-  const isCall = part.type === 'tool' && part.state.status !== 'pending'
-  if ((isCall && isFirstSight(part.id)) || (part.type === 'step-finish' && (texts.size > 0 || part.reason !== 'tool-calls'))) {
-    turns.link.answer([...texts.values()].join('\n'), isCall)
+  if (part.type === 'step-start') step = { message: part.messageID, texts: new Map(), calls: new Map() }
+  if (part.messageID !== step?.message) return
+  const { texts, calls } = step
+  const answer = (callsTool: boolean): void => {
+    turns.link.answer([...texts.values()].join('\n'), callsTool)
     texts.clear()
     retry = undefined
   }
-  if (isCall && part.state.status !== 'running' && isFirstSight(`${part.id} over`)) turns.link.tell({ type: 'tool_result' })
+  if (part.type === 'text' && part.time?.end !== undefined) texts.set(part.id, part.text)
+  if (part.type === 'step-finish' && (texts.size > 0 || calls.size === 0)) answer(false)
+  if (part.type !== 'tool') return
+  const { status } = part.state
+  if (!calls.has(part.id) && (status === 'running' || status === 'completed')) {
+    calls.set(part.id, 'running')
+    answer(true)
+  }
+  if (calls.get(part.id) === 'running' && status !== 'running') {
+    calls.set(part.id, 'over')
+    turns.link.tell({ type: 'tool_result' })
+  }
+}
+
+function sessionChanged({ id, parentID, revert }: Session): void {
+  turns.created(id, parentID)
+  if (id !== turns.id) return
+  if (revert !== undefined && revert.messageID !== revertedTo) turns.rewound(id)
+  revertedTo = revert?.messageID
 }
 
 function hear(event: Event): void {
   switch (event.type) {
     case 'session.created':
     case 'session.updated':
-      return turns.created(event.properties.info.id, event.properties.info.parentID)
+      return sessionChanged(event.properties.info)
     case 'permission.asked':
     case 'question.asked':
       return turns.asked(event.properties.id, event.properties.sessionID)
@@ -111,12 +131,14 @@ function hear(event: Event): void {
     case 'session.error': {
       const { sessionID, error } = event.properties
       if (sessionID === undefined || error === undefined) return
+      tellPrompt(sessionID)
       endings.set(sessionID, error.name === 'MessageAbortedError' ? 'interrupted' : { error: errorOf(error) })
       // A prompt may fail before any work has begun, and then no status follows.
       return sessionID === turns.id && !turns.isBusy ? end(sessionID) : undefined
     }
     case 'session.status': {
       const { sessionID, status } = event.properties
+      if (status.type === 'busy') tellPrompt(sessionID)
       if (status.type === 'busy') return turns.began(sessionID)
       if (status.type === 'idle') return end(sessionID)
       endings.set(sessionID, 'interrupted')
@@ -131,29 +153,33 @@ function end(id: string): void {
   turns.ended(id, endings.get(id) ?? 'answered')
   endings.delete(id)
   if (id !== turns.id) return
-  retry = undefined
-  seen.clear()
+  retry = step = undefined
 }
 
-function prompterOf(parts: Prompt['parts'], text: string | undefined): Prompter {
-  if (text !== undefined && text === submitted) return 'unpark'
-  return parts.every(part => part.type === 'text' && part.synthetic) ? 'agent' : 'user'
+function tellPrompt(id: string): void {
+  if (untold?.id !== id) return
+  if (Date.now() - untold.at < BEGINS_MS) untold.tell()
+  untold = undefined
 }
 
 function prompted(from: Home, { message, parts }: Prompt): void {
   const id = message.sessionID
-  if (turns.isSubagent(id)) return
-  const text = parts.flatMap(part => (part.type === 'text' && !part.synthetic ? part.text : []))[0]
-  const by = prompterOf(parts, text)
+  const own = parts.filter(part => part.type !== 'text' || !(part.synthetic || part.ignored))
+  if (turns.isSubagent(id) || own.length === 0) return
+  const text = own.find(part => part.type === 'text')?.text ?? ''
+  const by = text === submitted ? 'unpark' : 'user'
   if (by === 'unpark') submitted = undefined
-  if (id !== turns.id) retry = undefined
-  turns.prompted({ id, folder: from.folder }, text ?? '', by)
-  if (id !== turns.id) return
-  home = from
-  choose(message)
-  if (!turns.isBusy) endings.set(id, 'interrupted')
-  // The prompt waits in OpenCode's queue, and the retry goes on.
-  if (retry !== undefined) turns.link.tell({ type: 'retry', ...retry })
+  const tell = (): void => {
+    if (id !== turns.id) retry = step = undefined
+    turns.prompted({ id, folder: from.folder }, text, by)
+    home = from
+    choose(message)
+    if (!turns.isBusy) endings.set(id, 'interrupted')
+    // The prompt waits in OpenCode's queue, and the retry goes on.
+    if (retry !== undefined) turns.link.tell({ type: 'retry', ...retry })
+  }
+  if (by === 'unpark' || turns.isWorking(id)) tell()
+  else untold = { id, at: Date.now(), tell }
 }
 
 async function server({ client, directory: folder }: PluginInput, options: Options = {}): Promise<Hooks> {

@@ -10,9 +10,11 @@ import { once, Turns, type Options } from '../turns.ts'
 
 type Context = Plugin.Context
 type Event = ReturnType<Context['event']['subscribe']> extends AsyncIterable<infer Each> ? Each : never
+type Model = { providerID: string; id: string; variant?: string }
 type Failure = Extract<Event, { type: 'session.execution.failed' }>['data']['error']
 
 const MAX_HEARD = 1000
+const SHUTS_DOWN_MS = 10_000
 /** Most frames are a few letters of an answer, and not worth parsing twice. */
 const TELLING_FRAME = /"(error|response\.failed|rate_limits)"/
 
@@ -22,11 +24,16 @@ const turns: Turns = new Turns({ submit, steps })
 const contexts = new Set<Context>()
 /** The reply to each conversation's latest request. */
 const replies = new Map<string, Reply>()
+const shutdowns = new Map<string, NodeJS.Timeout>()
 const heard = new Set<string>()
 const calls = new Set<string>()
 let texts: string[] = []
 /** The wait that a conversation is in. */
 let retry: { of: string; report: Parameters<Link['tell']>[0] } | undefined
+/** That of the conversation that is followed. */
+let model: Model | undefined
+/** The user has declined a request or dismissed a question, and no request has gone out since. */
+let hasDeclined = false
 let hasStarted = false
 
 async function submit(text: string, session: string | undefined): Promise<boolean> {
@@ -35,12 +42,18 @@ async function submit(text: string, session: string | undefined): Promise<boolea
   // By this, `tui.ts` knows a conversation to show, and the hook a prompt of unpark's.
   const metadata = { unpark: true }
   const sessionID = turns.id ?? session ?? (await ctx.session.create({ metadata })).id
+  // One with no model of its own would follow the default, wherever that has gone.
+  if (model !== undefined && (await ctx.session.get({ sessionID })).model === undefined) {
+    await ctx.session.switchModel({ sessionID, model })
+  }
   await ctx.session.prompt({ sessionID, text, metadata })
   return true
 }
 
-function reportModel(sessionID: string, model: { providerID: string; id: string } | undefined): void {
-  if (model && sessionID === turns.id) turns.link.set({ type: 'model', provider: model.providerID, name: model.id })
+function reportModel(sessionID: string, used: Model | undefined): void {
+  if (used === undefined || sessionID !== turns.id) return
+  model = used
+  turns.link.set({ type: 'model', provider: used.providerID, name: used.id })
 }
 
 async function open(ctx: Context, { session: named, latest }: Options): Promise<void> {
@@ -49,9 +62,10 @@ async function open(ctx: Context, { session: named, latest }: Options): Promise<
   const sessionID = named ?? listed?.data[0]?.id
   if (sessionID === undefined) return
   const session = await ctx.session.get({ sessionID })
-  const prompt = (await ctx.session.context({ sessionID })).findLast(message => message.type === 'user')
+  const messages = await ctx.session.context({ sessionID })
+  const prompt = messages.findLast(message => message.type === 'user')
   turns.opened({ id: sessionID, folder: session.location.directory, promptedAt: prompt?.time.created })
-  reportModel(sessionID, session.model)
+  reportModel(sessionID, session.model ?? messages.findLast(message => message.type === 'assistant')?.model)
 }
 
 function errorOf(sessionID: string, { message, status, response }: Failure): RequestError {
@@ -111,9 +125,11 @@ function hear(event: Event): void {
     case 'form.created':
       return turns.asked(event.data.form.id, event.data.form.sessionID)
     case 'permission.replied':
+      hasDeclined ||= event.data.reply === 'reject'
       return turns.answered(event.data.requestID)
     case 'form.replied':
     case 'form.cancelled':
+      hasDeclined ||= event.type === 'form.cancelled'
       return turns.answered(event.data.id)
     case 'session.step.streamed':
       return endStep(event.data.sessionID, false)
@@ -124,7 +140,10 @@ function hear(event: Event): void {
       retry = { of: sessionID, report: { type: 'retry', ...errorOf(sessionID, error), next_at: timeOf(at) } }
       return turns.link.tell(retry.report)
     }
+    case 'session.revert.staged':
+      return turns.rewound(event.data.sessionID)
     case 'session.execution.started':
+      clearTimeout(shutdowns.get(event.data.sessionID))
       return turns.began(event.data.sessionID)
     case 'session.execution.succeeded':
       endStep(event.data.sessionID, true)
@@ -132,13 +151,19 @@ function hear(event: Event): void {
     case 'session.execution.failed':
       endStep(event.data.sessionID, true)
       return turns.ended(event.data.sessionID, { error: errorOf(event.data.sessionID, event.data.error) })
-    case 'session.execution.interrupted':
-      // A turn that a shutdown cuts short has died.
-      if (event.data.reason === 'shutdown') return
-      retry = undefined
-      steps.end(event.data.sessionID, 'aborted', [])
-      return turns.ended(event.data.sessionID, 'interrupted')
+    case 'session.execution.interrupted': {
+      const { sessionID, reason } = event.data
+      // A turn that a shutdown cuts short has died. OpenCode gives that reason for others too, as for a decline.
+      if (reason !== 'shutdown' || hasDeclined) return interrupted(sessionID)
+      return void shutdowns.set(sessionID, setTimeout(harmless(interrupted), SHUTS_DOWN_MS, sessionID).unref())
+    }
   }
+}
+
+function interrupted(sessionID: string): void {
+  retry = undefined
+  steps.end(sessionID, 'aborted', [])
+  turns.ended(sessionID, 'interrupted')
 }
 
 async function listen(ctx: Context): Promise<void> {
@@ -159,9 +184,10 @@ async function prompted(ctx: Context, { sessionID, prompt, metadata }: SessionHo
   if (retry?.of === sessionID) turns.link.tell(retry.report)
 }
 
-async function beforeRequest(ctx: Context, { sessionID, kind, model }: SessionHooks['model.request']): Promise<void> {
+async function beforeRequest(ctx: Context, { sessionID, kind, model: used }: SessionHooks['model.request']): Promise<void> {
   if (!isOfTurn(kind)) return
-  if (kind === 'primary') reportModel(sessionID, model)
+  if (kind === 'primary') reportModel(sessionID, used)
+  hasDeclined = false
   if (retry?.of === sessionID) retry = undefined
   endStep(sessionID, true)
   replies.delete(sessionID)
