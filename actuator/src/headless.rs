@@ -14,7 +14,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use unpark_agents::recipe::own_environment;
 use unpark_agents::{Agent, Plan};
-use unpark_policy::{Conversation, Effect, Input, Logged, Name, Notice, Priority, ProcessEffect, Role, Signal, Text};
+use unpark_policy::{
+    Conversation, Effect, Input, Logged, Method, Name, Notice, Priority, ProcessEffect, Role, Signal, Text,
+};
 use unpark_store::Store;
 use unpark_terminal::exit_code;
 use unpark_watcher::process::Identity;
@@ -28,6 +30,8 @@ use crate::listener::Incoming;
 /// Output past this much is no error notice, and is passed on.
 const MAX_HELD: usize = 16 << 20;
 const LAST_WORDS: Duration = Duration::from_millis(200);
+/// For a bridge that alone can tell of the stop, on a machine that may be busy.
+const LAST_WORDS_NEEDED: Duration = Duration::from_secs(3);
 
 struct Finished {
     code: u8,
@@ -131,6 +135,7 @@ impl Runner {
 
     /// A run's last figures come a moment before its exit, and the next run has to know them.
     async fn hear_bridge_out(&mut self) {
+        let patience = if self.agent.delivery.method == Method::Bridge { LAST_WORDS_NEEDED } else { LAST_WORDS };
         let listen = async {
             while self.host.driver.link.is_some() {
                 let incoming = self.host.events.next().await;
@@ -138,7 +143,7 @@ impl Runner {
             }
         };
         // A bridge that outlives its client never closes the link.
-        let _ = tokio::time::timeout(LAST_WORDS, listen).await;
+        let _ = tokio::time::timeout(patience, listen).await;
     }
 
     fn receive(&mut self, incoming: Incoming) {

@@ -112,6 +112,8 @@ pub enum Event {
     ClientRetries(Timestamp),
     /// It tries again within moments, at this time if that is known.
     ClientRetriesSoon(Cause, Option<Timestamp>),
+    /// The wait that the client was in has ended in a subagent's stop, and so was not the main thread's.
+    RetriesWereSubagents,
     /// The quota has no room for the resume, so it will not go out as the user asks for it.
     Held,
     /// A turn that has been held since then has lost its step, and so needs a resume.

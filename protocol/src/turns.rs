@@ -52,6 +52,8 @@ pub enum TurnReport {
         error: RequestError,
         /// What the agent's own history calls it.
         id: Option<String>,
+        #[serde(default)]
+        subagent: bool,
     },
     /// So has a turn of another conversation.
     StopElsewhere,

@@ -32,8 +32,8 @@ fn provider() -> (String, mpsc::Receiver<String>) {
 #[test]
 fn the_example_is_parked_reopened_resumed_and_prompted() {
     assert!(example("python").lines().count() <= 30);
-    let (mut machine, (address, prompts)) = (Machine::new(), provider());
-    machine.set_env("SCRIBE_URL", address);
+    let (machine, (address, prompts)) = (Machine::new(), provider());
+    machine.write("home/.scribe", address).unwrap();
     machine.configure(&format!("keep_awake = false\nnotify = []\n{}", example("toml"))).unwrap();
     machine.write("project/scribe.py", example("python")).unwrap();
     machine.script("bin/scribe", r#"exec python3 scribe.py "$@""#);

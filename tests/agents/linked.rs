@@ -151,7 +151,8 @@ fn a_headless_run_is_continued_on_its_conversation() {
             machine.links("anthropic");
             machine.says([prompt("work", "user"), limit(in_seconds(1))]);
             machine.journal_mentions("parked until");
-            machine.writes("exit 1");
+            // As `pi --mode json` does.
+            machine.writes(if command[0] == "pi" { "exit 0" } else { "exit 1" });
             let launch = machine.launch(1);
             assert_eq!((&*words(&launch), &launch["input"]), (continued, &json!(input)));
             machine.writes("exit 0");

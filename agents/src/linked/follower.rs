@@ -155,7 +155,7 @@ impl Follower for LinkedFollower {
             }
             TurnReport::Retry { error, next_at } => {
                 self.retried = true;
-                let (stop, _) = stop_of(&trimmed(error), None, true, now, wordings);
+                let (stop, _) = stop_of(&trimmed(error), None, false, now, wordings);
                 // An answer from just before must not pass for the end of this wait.
                 self.current.as_mut()?.1.prove(&mut seen);
                 seen.push(Seen::Retrying(stop.cause, next_at));
@@ -171,7 +171,9 @@ impl Follower for LinkedFollower {
                 Note::Answer { calls_tool }
             }
             TurnReport::ToolResult => Note::ToolResult,
-            TurnReport::Stop { error, id } => Note::Stop { id, retried: self.retried, error: trimmed(error) },
+            TurnReport::Stop { error, id, subagent } => {
+                Note::Stop { id, retried: self.retried, subagent, error: trimmed(error) }
+            }
             TurnReport::TurnEnd { interrupted } => Note::TurnEnd { interrupted },
         };
         self.retried = false;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Serialize;
 use unpark_hook::Object;
-use unpark_policy::{Author, Wordings};
+use unpark_policy::{Author, Stop, Wordings};
 use unpark_protocol::RequestError;
 use unpark_watcher::{Body, Dialect, Entry};
 
@@ -41,6 +41,8 @@ pub enum Note {
     Stop {
         id: Option<String>,
         retried: bool,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        subagent: bool,
         error: RequestError,
     },
     TurnEnd {
@@ -76,6 +78,7 @@ pub struct Records;
 impl Dialect for Records {
     fn read(&mut self, record: &Object, wordings: &Wordings) -> Option<Entry> {
         let at = record.text("at")?.parse().ok()?;
+        let subagent = record.flag("subagent");
         let body = match record.text("type")?.as_str() {
             "prompt" => Body::Prompt(AUTHORS.iter().find(|(name, _)| record.is("by", name))?.1),
             "answer" => Body::Message { text: String::new(), finished: true, calls_tool: record.flag("calls_tool") },
@@ -85,10 +88,10 @@ impl Dialect for Records {
             "stop" => {
                 let error = serde_json::from_str(record.raw("error")?).ok()?;
                 let (stop, failure) = stop_of(&error, record.text("id"), record.flag("retried"), at, wordings);
-                Body::Stop { stop, failure, cut: false }
+                Body::Stop { stop: Stop { subagent, ..stop }, failure, cut: false }
             }
             _ => return None,
         };
-        Some(Entry { at, subagent: false, body })
+        Some(Entry { at, subagent, body })
     }
 }

@@ -56,12 +56,21 @@ test('OpenCode 1', async t => {
     await tells('', () => prompt('helper'))
     await tells('busy turn_end idle', busy, note, idle)
   })
+  await t.test("a compaction's summary is no answer", () =>
+    tells(
+      'busy turn_end idle',
+      busy,
+      () => emit('message.updated', { info: { id: 's', role: 'assistant', summary: true } }),
+      () => part({ type: 'step-start', messageID: 's' }),
+      () => part({ type: 'step-finish', messageID: 's' }),
+      idle,
+    ))
   await t.test('an undo is told once', () => {
     return tells('rewound', undo, undo)
   })
-  await t.test("a subagent's question blocks, and its prompt and its error are not the conversation's", () =>
+  await t.test("a subagent's question blocks, its prompt is not the user's, and its error is a stop of its own", () =>
     tells(
-      'asking idle',
+      'asking stop idle',
       () => emit('session.created', { info: { id: 'sub', parentID: 'one' } }),
       () => prompt('sub'),
       () => emit('permission.asked', { id: 'p' }, 'sub'),

@@ -110,8 +110,10 @@ impl Parking {
             told && same_notice && before.stop.cause.kind == stop.cause.kind && same_reset(before)
         };
         let known = before.as_ref().filter(known);
+        // The client has given up on the wait that the user was just told of.
+        let is_no_news = stop.id.is_some() && known.is_some_and(|before| before.client_retries);
         self.park = Some(Park {
-            announce_at: Some(if stop.id.is_some() { now } else { after(now, RECORD_GRACE) }),
+            announce_at: (!is_no_news).then(|| if stop.id.is_some() { now } else { after(now, RECORD_GRACE) }),
             again: known.is_some(),
             slot: known.and_then(|before| before.slot),
             client_silenced: phase == Phase::Cancelled,

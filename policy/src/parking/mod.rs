@@ -72,6 +72,7 @@ impl Parking {
             Event::ClientWaitCancelled { at } => self.client_wait_cancelled(at, now),
             Event::ClientRetries(reset) => self.client_retries(reset, rules, now),
             Event::ClientRetriesSoon(cause, at) => self.client_retries_soon(cause, at, rules, now),
+            Event::RetriesWereSubagents => self.update(|park| park.stop.subagent |= park.client_retries),
             Event::Held => self.update(|park| park.asked_early |= std::mem::take(&mut park.urgent)),
             Event::HeldStepLost(since) => self.held_step_lost(since, rules, now),
             Event::TurnDied => self.turn_died(rules, now),

@@ -33,7 +33,8 @@ impl Session {
         let stops = self.saved.parking.stops;
         // A client that gives up on its own retries has stopped once.
         let was_counted = self.saved.park().is_some_and(|park| park.client_retries && !park.brief);
-        self.saved.parking.keyless = self.way() == Some(Way::Bridge) && self.view.activity != Activity::Dialog;
+        self.saved.parking.keyless =
+            self.needs_bridge() || self.way() == Some(Way::Bridge) && self.view.activity != Activity::Dialog;
         self.saved.parking.held = self.saved.hold.is_some();
         let actions = self.saved.parking.handle(event, &self.rules, now);
         if self.saved.parking.stops != stops {

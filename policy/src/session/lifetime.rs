@@ -101,7 +101,7 @@ impl Session {
         let waits_to_resume = matches!(self.phase(), Some(Phase::Waiting | Phase::Delivering));
         match (self.saved.role, closing) {
             (_, Some(_)) if unstarted => self.finish(None, now),
-            _ if between_runs.is_some_and(|code| code == 0 || closing.is_some() || !waits_to_resume) => {
+            _ if between_runs.is_some_and(|code| self.has_succeeded(code) || closing.is_some() || !waits_to_resume) => {
                 self.finish(between_runs, now);
             }
             (Role::Supervised, Some((_, since))) if !self.out.wait_for(Timer::Kill, since, EXIT_GRACE, now) => {
@@ -273,10 +273,16 @@ impl Session {
         if self.saved.queue.is_empty() { Done::Stopped } else { Done::StoppedWithTasks(self.saved.queue.ids().len()) }
     }
 
+    /// Some clients exit with 0 after an error, which only their bridge tells of.
+    fn has_succeeded(&self, code: u8) -> bool {
+        let has_stopped = self.saved.park().is_some_and(|park| !park.resume_went_out() && !park.stop.subagent);
+        code == 0 && !(self.needs_bridge() && has_stopped)
+    }
+
     /// Gives the exit code for the whole of a headless run.
     fn finish_run(&mut self, code: Option<u8>, closing: Option<Closing>, quit: bool, now: Timestamp) -> Option<u8> {
         // A client may exit with 0 on a signal too.
-        if code == Some(0) && closing.is_none() {
+        if code.is_some_and(|code| self.has_succeeded(code)) && closing.is_none() {
             self.see(vec![Seen::Event(Event::Answered { at: now }), Seen::TurnEnded], now);
         }
         if !quit {

@@ -50,7 +50,7 @@ impl Session {
         let is_unheard = self.needs_bridge() && self.saved.conversation.is_none() && self.unwatched().is_none();
         if is_unheard && self.saved.role == Role::Headless && code != Some(0) && self.delivering.by_bridge.is_unused() {
             self.notices
-                .push(Notice::Warning(Reason::Unwatched(Reason::from("it ended before its bridge had loaded").into())));
+                .push(Notice::Warning("it ended before its bridge had linked, so unpark cannot tell why".into()));
         }
     }
 }

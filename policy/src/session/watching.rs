@@ -36,6 +36,9 @@ impl Session {
             match seen {
                 Seen::Event(event) => self.take_event(event, now),
                 Seen::Activity(activity) => self.asking_since = activity.is_dialog().then_some(now),
+                Seen::TurnEnded if self.needs_bridge() && self.phase() == Some(&Phase::Arrived) => {
+                    self.resume_was_unanswered(now)
+                }
                 Seen::ToolReturned => self.tool_has_returned(),
                 Seen::Workplace(folder) => self.saved.workplace = Some(folder),
                 Seen::Duplicates(others) => self.see_duplicates(others),
@@ -55,6 +58,12 @@ impl Session {
                 _ => {}
             }
         }
+    }
+
+    /// As where the client has spent that turn on a compaction that was pending.
+    fn resume_was_unanswered(&mut self, now: Timestamp) {
+        let (id, cause) = (Some(now.to_string()), Cause::new(Kind::Transient, "the resume got no answer"));
+        self.tell_park(Event::Stopped(Stop { id, at: now, cause, subagent: false }), now);
     }
 
     /// A client that is reopened without a provider's login falls back on another, which may bill.
@@ -104,6 +113,11 @@ impl Session {
             &mut event
         {
             *reset = self.view.full_until(*at).map(|at| Reset { at, exact: true });
+        }
+        let is_subagents_limit =
+            matches!(event, Event::Stopped(Stop { subagent: true, cause: Cause { kind: Kind::UsageLimit, .. }, .. }));
+        if is_subagents_limit && self.needs_bridge() {
+            self.tell_park(Event::RetriesWereSubagents, now);
         }
         self.tell_park(event.clone(), now);
         if matches!(event, Event::Prompted { by: Author::Unpark, .. }) {

@@ -2,7 +2,7 @@
 
 use unpark_policy::{
     Abilities, Activity, Author, Cause, Effect, Ending, Event, HistoryEvent, Input, Keypress, Method, Notice, Order,
-    ProcessEffect, Program, Reason, Report, Request, Role, Saved, Seen, Session, State,
+    ProcessEffect, Program, Reason, Report, Request, Role, Saved, Seen, Session, State, Stop,
 };
 
 use crate::bench::*;
@@ -172,4 +172,37 @@ fn an_agent_whose_box_cannot_be_seen_is_not_closed_after_a_key() {
         let effects = due.map(|due| feed(&mut session, Input::Seen(vec![]), due)).unwrap_or_default();
         assert_eq!(closes(&effects), is_closed);
     }
+}
+
+#[test]
+fn a_resume_whose_turn_ends_with_no_answer_is_tried_again() {
+    let mut session = in_turn();
+    gives_up(&mut session, limit(at("1h")), "1m");
+    run_until(&mut session, "1h 1s");
+    feed(&mut session, Input::Reported(Report::Pong), at("1h 1s"));
+    let effects = see(&mut session, [prompted(Author::Unpark, "1h 2s"), Seen::TurnEnded], "1h 3s");
+    assert!(matches!(notices(&effects)[..], [Notice::Parked { .. }]), "{effects:?}");
+    assert!(pings(&run_until(&mut session, "1h 1m")));
+}
+
+#[test]
+fn a_limit_that_only_a_subagent_has_met_is_resumed_also_after_its_retries() {
+    let mut session = in_turn();
+    let mut effects = retries(&mut session, limit(at("1h")), Some("12s"), "10s");
+    let stop = Stop { subagent: true, ..record(limit(at("1h")), at("12s")) };
+    effects.extend(see(&mut session, [Seen::Event(Event::Stopped(stop)), answered("20s"), Seen::TurnEnded], "20s"));
+    effects.extend(is(&mut session, Activity::Idle, "20s"));
+    effects.extend(run_until(&mut session, "59m"));
+    assert!(matches!(notices(&effects)[..], [Notice::Parked { .. }]) && !pings(&effects), "{effects:?}");
+    assert!(pings(&run_until(&mut session, "1h 1s")));
+}
+
+#[test]
+fn a_silent_bridge_stays_the_reason_though_the_user_has_just_typed() {
+    let mut session = in_turn();
+    gives_up(&mut session, limit(at("1h")), "1m");
+    feed(&mut session, Input::Typed(vec![Keypress::Text('a')], at("59m 55s")), at("59m 55s"));
+    run_until(&mut session, "1h 5s");
+    see(&mut session, [], "1h 5s");
+    assert!(session.saved().reason.as_ref().is_some_and(|reason| reason.contains("`fg`")));
 }

@@ -26,7 +26,7 @@ type Happening =
   | { type: 'answer'; calls_tool: boolean }
   | { type: 'tool_result' }
   | ({ type: 'retry'; next_at?: string } & RequestError)
-  | ({ type: 'stop'; id?: string } & RequestError)
+  | ({ type: 'stop'; id?: string; subagent?: boolean } & RequestError)
   | { type: 'stop_elsewhere' | 'rewound' }
   | { type: 'turn_end'; interrupted: boolean }
 

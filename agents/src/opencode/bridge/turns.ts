@@ -8,7 +8,7 @@ import { timeOf, type RequestError } from '../../linked/bridge/replies.ts'
 /** What unpark has read from the command line. */
 export type Options = { session?: string | null; latest?: boolean; model?: string | null; agent?: string | null }
 export type Opened = { id: string; folder: string; promptedAt?: number }
-export type Ending = { error: RequestError; id?: string } | 'answered' | 'interrupted'
+export type Ending = { error: RequestError } | 'answered' | 'interrupted'
 
 /** OpenCode may load a plugin's files again, and a second bridge would know nothing of the conversation. */
 export function once<Bridge>(bridge: Bridge): Bridge {
@@ -83,9 +83,10 @@ export class Turns {
     if (id === this.id && this.#isInTurn) {
       this.#isInTurn = false
       if (typeof ending === 'string') this.link.tell({ type: 'turn_end', interrupted: ending === 'interrupted' })
-      else this.link.tell({ type: 'stop', ...ending.error, id: ending.id })
-    } else if (id !== this.id && !this.isSubagent(id) && typeof ending !== 'string') {
-      this.link.tell({ type: 'stop_elsewhere' })
+      else this.link.tell({ type: 'stop', ...ending.error })
+    } else if (id !== this.id && typeof ending !== 'string') {
+      if (this.owns(id)) this.link.tell({ type: 'stop', ...ending.error, subagent: true })
+      else if (!this.isSubagent(id)) this.link.tell({ type: 'stop_elsewhere' })
     }
     this.#reportState()
   }

@@ -26,6 +26,8 @@ const endings = new Map<string, Ending>()
 let step: { message: string; texts: Map<string, string>; calls: Map<string, 'running' | 'over'> } | undefined
 /** Tells of a prompt, once work on it has begun. A plugin may add a message that asks for no reply. */
 let untold: { id: string; at: number; tell: () => void } | undefined
+/** The latest message that is a compaction's, and so no answer. */
+let summary: string | undefined
 let revertedTo: string | undefined
 let home: Home | undefined
 /** The model and the agent of the last prompt, which the next one keeps. */
@@ -81,7 +83,7 @@ function errorOf(error: NonNullable<AssistantMessage['error']>): RequestError {
 
 /** A command of the user's has a tool's part too, and so has a call that a failed request has left half written. */
 function partChanged(part: Part): void {
-  if (part.type === 'step-start') step = { message: part.messageID, texts: new Map(), calls: new Map() }
+  if (part.type === 'step-start' && part.messageID !== summary) step = { message: part.messageID, texts: new Map(), calls: new Map() }
   if (part.messageID !== step?.message) return
   const { texts, calls } = step
   const answer = (callsTool: boolean): void => {
@@ -122,6 +124,11 @@ function hear(event: Event): void {
     case 'question.replied':
     case 'question.rejected':
       return turns.answered(event.properties.requestID)
+    case 'message.updated': {
+      const { id, role, summary: isSummary } = event.properties.info
+      if (role === 'assistant' && isSummary) summary = id
+      return
+    }
     case 'message.part.updated': {
       const { part } = event.properties
       if (part.type === 'step-start') endings.set(part.sessionID, 'interrupted')
