@@ -176,6 +176,10 @@ impl Follower for LinkedFollower {
             }
             TurnReport::TurnEnd { interrupted } => Note::TurnEnd { interrupted },
         };
+        if matches!(note, Note::Stop { subagent: true, .. }) {
+            // The call that has started the subagent is an answer.
+            self.current.as_mut()?.1.prove(&mut seen);
+        }
         self.retried = false;
         self.note(&Record { at: now, note }, wordings, now, &mut seen).map(|()| seen)
     }

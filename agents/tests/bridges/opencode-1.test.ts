@@ -22,7 +22,7 @@ test('OpenCode 1', async t => {
   const emit = (type, properties, sessionID = 'one') => hooks.event({ event: { type, properties: { sessionID, ...properties } } })
   const status = (type, id) => emit('session.status', { status: { type, message: 'no', next: 1 } }, id)
   const part = fields => emit('message.part.updated', { part: { sessionID: 'one', messageID: 'm', ...fields } })
-  const prompt = (sessionID = 'one') => hooks['chat.message']({}, { message: { sessionID, model }, parts: [{ type: 'text', text: 'work' }] })
+  const prompt = (sessionID = 'one') => hooks['chat.message']({}, { message: { id: 'p', sessionID, model }, parts: [{ type: 'text', text: 'work' }] })
   const tells = async (expected, ...steps) => {
     for (const step of steps) await step()
     assert.equal(brief(await unpark.said()), expected)
@@ -32,7 +32,8 @@ test('OpenCode 1', async t => {
   const step = () => part({ type: 'step-start' })
   const note = () => hooks['chat.message']({}, { message: { sessionID: 'one' }, parts: [{ type: 'text', ignored: true }] })
   const undo = () => emit('session.updated', { info: { id: 'one', revert: { messageID: 'm' } } })
-  const BEGUN = 'prompted conversation prompt'
+  const answers = () => emit('message.updated', { info: { role: 'assistant', parentID: 'p' } })
+  const TOLD = 'prompted conversation prompt'
 
   await t.test('a reopened conversation is resumed on the model and the agent of its last prompt', async () => {
     await tells('hello conversation model idle')
@@ -40,15 +41,15 @@ test('OpenCode 1', async t => {
     await tells('')
     assert.deepEqual(sent, [{ path: { id: 'one' }, body: { agent: 'plan', model, variant: 'high', parts: [{ type: 'text', text: 'go on' }] } }])
   })
-  await t.test('an error and its two idles are one stop', () => tells(`${BEGUN} busy stop idle`, prompt, busy, fails, idle, idle))
-  await t.test('a prompt that fails before any work is a stop', () => tells(`${BEGUN} stop`, prompt, fails))
-  await t.test('an Esc in a retry is an interrupt', () => tells(`${BEGUN} busy retry interrupted idle`, prompt, busy, () => status('retry'), idle))
+  await t.test('an error and its two idles are one stop', () => tells(`busy ${TOLD} stop idle`, prompt, busy, answers, fails, idle, idle))
+  await t.test('a prompt that fails before any work is a stop', () => tells(`${TOLD} stop`, prompt, fails))
+  await t.test('an Esc in a retry is an interrupt', () => tells(`busy ${TOLD} retry interrupted idle`, prompt, busy, answers, () => status('retry'), idle))
   await t.test('an error that work follows is none', () => {
     const parts = [{ type: 'step-start' }, { type: 'text', id: 't', text: 'done', time: { end: 1 } }, { type: 'step-finish', reason: 'stop' }]
-    return tells(`${BEGUN} busy text answer turn_end idle`, prompt, busy, fails, ...parts.map(it => () => part(it)), idle)
+    return tells(`busy ${TOLD} text answer turn_end idle`, prompt, busy, answers, fails, ...parts.map(it => () => part(it)), idle)
   })
   await t.test('a call that a failed request has left half written is no answer', () => {
-    return tells(`${BEGUN} busy stop idle`, prompt, busy, step, call('pending'), call('error'), fails, idle, call('error'))
+    return tells(`busy ${TOLD} stop idle`, prompt, busy, answers, step, call('pending'), call('error'), fails, idle, call('error'))
   })
   await t.test("a command of the user's is no answer", () =>
     tells('busy turn_end idle', busy, () => part({ type: 'tool', id: 's', state: { status: 'running' } }), idle))
@@ -60,7 +61,7 @@ test('OpenCode 1', async t => {
     tells(
       'busy turn_end idle',
       busy,
-      () => emit('message.updated', { info: { id: 's', role: 'assistant', summary: true } }),
+      () => emit('message.updated', { info: { id: 's', role: 'assistant', parentID: 'c', summary: true } }),
       () => part({ type: 'step-start', messageID: 's' }),
       () => part({ type: 'step-finish', messageID: 's' }),
       idle,
@@ -78,5 +79,5 @@ test('OpenCode 1', async t => {
       () => status('idle', 'sub'),
     ))
   await t.test('a stop of a conversation that has been left is told of', () =>
-    tells(`${BEGUN} busy conversation idle ${BEGUN} busy stop_elsewhere`, prompt, busy, () => prompt('two'), () => status('busy', 'two'), fails, idle))
+    tells(`busy ${TOLD} conversation ${TOLD} stop_elsewhere`, prompt, busy, answers, () => prompt('two'), () => status('busy', 'two'), answers, fails, idle))
 })

@@ -111,7 +111,8 @@ impl Parking {
         };
         let known = before.as_ref().filter(known);
         // The client has given up on the wait that the user was just told of.
-        let is_no_news = stop.id.is_some() && known.is_some_and(|before| before.client_retries);
+        let is_no_news =
+            stop.id.is_some() && phase == Phase::Waiting && known.is_some_and(|before| before.client_retries);
         self.park = Some(Park {
             announce_at: (!is_no_news).then(|| if stop.id.is_some() { now } else { after(now, RECORD_GRACE) }),
             again: known.is_some(),

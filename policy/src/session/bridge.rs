@@ -80,8 +80,7 @@ impl Session {
             Report::Windows { windows } => self.windows_reported(windows, now),
             Report::Ask { id, missed } => self.step_asked(id, missed, now),
             Report::Stepped { id, end } => self.step_ended(id, end, now),
-            // Outside a turn it is a subagent's, and leaves the main thread's park as it is.
-            Report::Retrying { resets_at } if self.view.in_turn() || !self.saved.is_parked() => {
+            Report::Retrying { resets_at } if self.heeds_retries() => {
                 self.tell_park(Event::ClientRetries(resets_at), now);
             }
             Report::Refused { id } => self.text_refused(id, now),
@@ -108,6 +107,11 @@ impl Session {
             Some(call) => call.outcome = Some(Offer::Refused(Refusal::Undeliverable(Reason::BridgeRefused.into()))),
             None => self.notices.push(Notice::NeedsHuman(Reason::PromptLost)),
         }
+    }
+
+    /// Outside a turn a retry is a subagent's, and leaves the main thread's park as it is.
+    pub(super) fn heeds_retries(&self) -> bool {
+        self.view.in_turn() || !self.saved.is_parked()
     }
 
     /// A limit with a reset, or a long wait, is a park like any other. So the user hears of it, and a reboot keeps it.

@@ -275,7 +275,10 @@ impl Session {
 
     /// Some clients exit with 0 after an error, which only their bridge tells of.
     fn has_succeeded(&self, code: u8) -> bool {
-        let has_stopped = self.saved.park().is_some_and(|park| !park.resume_went_out() && !park.stop.subagent);
+        let has_stopped = self
+            .saved
+            .park()
+            .is_some_and(|park| park.stop.id.is_some() && !park.stop.subagent && !park.resume_went_out());
         code == 0 && !(self.needs_bridge() && has_stopped)
     }
 

@@ -50,7 +50,7 @@ impl Session {
                 Seen::ResumeHeld(reason) if matches!(self.phase(), Some(Phase::Sent { .. })) => {
                     self.tell_park(Event::Obstacle(reason), now);
                 }
-                Seen::Retrying(cause, at) => self.client_will_retry(cause, at, now),
+                Seen::Retrying(cause, at) if self.heeds_retries() => self.client_will_retry(cause, at, now),
                 Seen::Model(model) => self.model_is(model, now),
                 Seen::Usage(reading) => self.quota.news.push(News::Reading(reading)),
                 Seen::Notice(reason) => self.notices.push(Notice::Warning(reason)),

@@ -283,3 +283,15 @@ fn the_clients_own_wait_is_silenced_when_another_process_gets_the_resume() {
         assert_eq!(effects.iter().any(|effect| matches!(effect, Effect::Order(Order::Silence))), !others.is_empty());
     }
 }
+
+#[test]
+fn a_cancel_during_the_clients_retry_also_silences_the_wait_that_follows_its_stop() {
+    let mut session = linked();
+    see(&mut session, [prompted(Author::User, "20s"), Seen::Activity(Activity::Busy)], "20s");
+    report(&mut session, Report::Retrying { resets_at: at("1h") }, "30s");
+    cancel(&mut session, "40s");
+    deeds_until(&mut session, "59s");
+    let stop = Seen::Event(Event::Stopped(record(limit(at("1h")), at("1m"))));
+    see(&mut session, [stop, Seen::ClientWait(ClientWait::Armed), Seen::Activity(Activity::Idle)], "1m");
+    assert_eq!(deeds_until(&mut session, "2m").first().map(|deed| deed.0), Some("Esc"));
+}

@@ -1,8 +1,8 @@
 //! An agent that needs its bridge: a bridge that is missing, and the client's own retries.
 
 use unpark_policy::{
-    Abilities, Activity, Author, Cause, Effect, Ending, Event, HistoryEvent, Input, Keypress, Method, Notice, Order,
-    ProcessEffect, Program, Reason, Report, Request, Role, Saved, Seen, Session, State, Stop,
+    Abilities, Activity, AgentProfile, Author, Cause, Effect, Ending, Event, HistoryEvent, Input, Keypress, Method,
+    Notice, Order, ProcessEffect, Program, Reason, Report, Request, Role, Saved, Seen, Session, State, Stop,
 };
 
 use crate::bench::*;
@@ -205,4 +205,27 @@ fn a_silent_bridge_stays_the_reason_though_the_user_has_just_typed() {
     run_until(&mut session, "1h 5s");
     see(&mut session, [], "1h 5s");
     assert!(session.saved().reason.as_ref().is_some_and(|reason| reason.contains("`fg`")));
+}
+
+#[test]
+fn a_retry_outside_a_turn_leaves_the_park_alone() {
+    let mut session = in_turn();
+    gives_up(&mut session, limit(at("1h")), "1m");
+    let mut effects = retries(&mut session, limit(at("9h")), None, "2m");
+    effects.extend(run_until(&mut session, "1h 1s"));
+    assert!(notices(&effects).is_empty() && pings(&effects), "{effects:?}");
+}
+
+#[test]
+fn a_run_that_exits_with_0_is_over_unless_its_bridge_has_told_of_a_stop() {
+    let stop = Seen::Event(Event::Stopped(record(transient(), at("10s"))));
+    for (seen, is_over) in [(Seen::Retrying(transient(), None), true), (stop, false)] {
+        let mut session = Session::new(Saved::new("run".parse().unwrap(), Role::Headless, START), Bench::new().rules);
+        let agent = AgentProfile { needs_bridge: true, ..profile(Method::Relaunch) };
+        feed(&mut session, Input::Started { program: Program::Agent(agent.into()), history: vec![] }, START);
+        link(&mut session, "1s");
+        see(&mut session, [seen], "10s");
+        feed(&mut session, Input::Exited { code: Some(0), seen: vec![] }, at("11s"));
+        assert_eq!(session.saved().exit.is_some(), is_over);
+    }
 }

@@ -15,8 +15,6 @@ type Retry = { message: string; next_at?: string }
 
 /** A conversation's last prompt is among this many of its last messages, or its last answer says as much. */
 const RECENT = 200
-/** Work on a prompt has begun by this time, or never will. */
-const BEGINS_MS = 5000
 
 /** OpenCode starts a plugin anew for each folder, and after a change of settings. They all share one link. */
 const turns: Turns = new Turns({ submit })
@@ -25,7 +23,7 @@ const endings = new Map<string, Ending>()
 /** The answer under way, with its texts and its calls by their parts. */
 let step: { message: string; texts: Map<string, string>; calls: Map<string, 'running' | 'over'> } | undefined
 /** Tells of a prompt, once work on it has begun. A plugin may add a message that asks for no reply. */
-let untold: { id: string; at: number; tell: () => void } | undefined
+let untold: { message: UserMessage; tell: () => void } | undefined
 /** The latest message that is a compaction's, and so no answer. */
 let summary: string | undefined
 let revertedTo: string | undefined
@@ -125,9 +123,10 @@ function hear(event: Event): void {
     case 'question.rejected':
       return turns.answered(event.properties.requestID)
     case 'message.updated': {
-      const { id, role, summary: isSummary } = event.properties.info
-      if (role === 'assistant' && isSummary) summary = id
-      return
+      const { info } = event.properties
+      if (info.role !== 'assistant') return
+      if (info.summary) summary = info.id
+      return untold?.message.id === info.parentID ? untold?.tell() : undefined
     }
     case 'message.part.updated': {
       const { part } = event.properties
@@ -138,14 +137,13 @@ function hear(event: Event): void {
     case 'session.error': {
       const { sessionID, error } = event.properties
       if (sessionID === undefined || error === undefined) return
-      tellPrompt(sessionID)
+      if (untold?.message.sessionID === sessionID) untold.tell()
       endings.set(sessionID, error.name === 'MessageAbortedError' ? 'interrupted' : { error: errorOf(error) })
       // A prompt may fail before any work has begun, and then no status follows.
       return sessionID === turns.id && !turns.isBusy ? end(sessionID) : undefined
     }
     case 'session.status': {
       const { sessionID, status } = event.properties
-      if (status.type === 'busy') tellPrompt(sessionID)
       if (status.type === 'busy') return turns.began(sessionID)
       if (status.type === 'idle') return end(sessionID)
       endings.set(sessionID, 'interrupted')
@@ -163,12 +161,6 @@ function end(id: string): void {
   retry = step = undefined
 }
 
-function tellPrompt(id: string): void {
-  if (untold?.id !== id) return
-  if (Date.now() - untold.at < BEGINS_MS) untold.tell()
-  untold = undefined
-}
-
 function prompted(from: Home, { message, parts }: Prompt): void {
   const id = message.sessionID
   const own = parts.filter(part => part.type !== 'text' || !(part.synthetic || part.ignored))
@@ -176,17 +168,19 @@ function prompted(from: Home, { message, parts }: Prompt): void {
   const text = own.find(part => part.type === 'text')?.text ?? ''
   const by = text === submitted ? 'unpark' : 'user'
   if (by === 'unpark') submitted = undefined
+  const isQueued = turns.isWorking(id)
   const tell = (): void => {
+    untold = undefined
     if (id !== turns.id) retry = step = undefined
     turns.prompted({ id, folder: from.folder }, text, by)
     home = from
     choose(message)
-    if (!turns.isBusy) endings.set(id, 'interrupted')
+    if (!isQueued) endings.set(id, 'interrupted')
     // The prompt waits in OpenCode's queue, and the retry goes on.
     if (retry !== undefined) turns.link.tell({ type: 'retry', ...retry })
   }
-  if (by === 'unpark' || turns.isWorking(id)) tell()
-  else untold = { id, at: Date.now(), tell }
+  if (by === 'unpark' || isQueued) tell()
+  else untold = { message, tell }
 }
 
 async function server({ client, directory: folder }: PluginInput, options: Options = {}): Promise<Hooks> {

@@ -179,6 +179,7 @@ async function listen(ctx: Context): Promise<void> {
 async function prompted(ctx: Context, { sessionID, prompt, metadata }: SessionHooks['prompt']): Promise<void> {
   const { parentID, location } = await ctx.session.get({ sessionID })
   if (parentID !== undefined) return turns.created(sessionID, parentID)
+  if (sessionID !== turns.id) model = undefined
   turns.prompted({ id: sessionID, folder: location.directory }, prompt.text, metadata?.unpark ? 'unpark' : 'user')
   // The prompt waits in OpenCode's queue, and the retry goes on.
   if (retry?.of === sessionID) turns.link.tell(retry.report)
