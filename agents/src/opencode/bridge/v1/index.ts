@@ -15,6 +15,8 @@ type Retry = { message: string; next_at?: string }
 
 /** A conversation's last prompt is among this many of its last messages, or its last answer says as much. */
 const RECENT = 200
+const WINDOW_OPENS_MS = 8000
+const loadedAt = Date.now()
 
 /** OpenCode starts a plugin anew for each folder, and after a change of settings. They all share one link. */
 const turns: Turns = new Turns({ submit })
@@ -38,7 +40,12 @@ async function submit(text: string, session: string | undefined): Promise<boolea
   const { client } = home
   if (turns.id === undefined && session !== undefined) await open(client, { session })
   const id = turns.id ?? (await client.session.create({ throwOnError: true })).data.id
-  if (turns.id === undefined) await showSession(client, id).catch(ignore)
+  if (turns.id === undefined) {
+    await showSession(client, id).catch(ignore)
+    // The window may not be listening yet, and nothing says when it is.
+    const left = WINDOW_OPENS_MS - (Date.now() - loadedAt)
+    if (left > 0) setTimeout(harmless(() => turns.id === id && showSession(client, id)), left).unref()
+  }
   submitted = text
   const { agent, model } = choice
   const body = { agent, model, variant: model?.variant, parts: [{ type: 'text' as const, text }] }

@@ -39,8 +39,8 @@ let hasStarted = false
 async function submit(text: string, session: string | undefined): Promise<boolean> {
   const ctx = [...contexts].at(-1)
   if (ctx === undefined || turns.isBusy) return false
-  // By this, `tui.ts` knows a conversation to show, and the hook a prompt of unpark's.
-  const metadata = { unpark: true }
+  // By this, `tui.ts` in the window's process knows a conversation to show, and the hook a prompt of unpark's.
+  const metadata = { unpark: process.ppid }
   const sessionID = turns.id ?? session ?? (await ctx.session.create({ metadata })).id
   // One with no model of its own would follow the default, wherever that has gone.
   if (model !== undefined && (await ctx.session.get({ sessionID })).model === undefined) {
