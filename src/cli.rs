@@ -8,7 +8,7 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, FromArgMatches, Parser, Subcommand};
 use jiff::Timestamp;
 use unpark_agents::AGENTS;
-use unpark_policy::{Priority, State};
+use unpark_policy::{Name, Priority, State};
 
 use crate::commands::control::{self, Calling};
 use crate::commands::run::Run;
@@ -46,7 +46,11 @@ pub enum Command {
         /// May be left out if only one session fits
         name: Option<String>,
     },
+    /// Let go of a session's window; the session goes on
+    #[command(after_help = "Examples:\n  unpark detach api\n  unpark detach       from inside a session, that one")]
+    Detach(Which),
     /// Show every session, and what happens next
+    #[command(visible_alias = "ls")]
     Status(status::Options),
     /// Give an agent tasks for the night, each with a check if you like, and list them
     Queue(queue::Options),
@@ -72,6 +76,9 @@ pub enum Command {
     /// End a session
     #[command(after_help = "Examples:\n  unpark stop api\n  unpark stop --all")]
     Stop(Which),
+    /// Give a session another name
+    #[command(after_help = "Example:\n  unpark rename api-2 billing")]
+    Rename { name: String, new: Name },
     /// Say who goes first after a reset
     #[command(after_help = "Examples:\n  unpark priority api high\n  unpark priority docs low")]
     Priority {

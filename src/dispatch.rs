@@ -33,6 +33,8 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Resume(which) => steer::resume(&which),
         Command::Cancel(which) => steer::cancel(&which),
         Command::Stop(which) => steer::stop(&which),
+        Command::Detach(which) => steer::detach(&which),
+        Command::Rename { name, new } => steer::rename(&name, &new).map(done),
         Command::Priority { name, level } => steer::priority(&name, level),
         Command::Pause { until, off } => pause::run(until, off).map(done),
         Command::Reconcile { dry_run } => reconcile::run(dry_run),

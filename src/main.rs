@@ -9,6 +9,7 @@ mod dispatch;
 mod figures;
 mod input;
 mod installation;
+mod journal;
 mod sessions;
 mod since;
 

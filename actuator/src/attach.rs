@@ -18,6 +18,7 @@ use unpark_terminal::{Modes, Scanner, Size};
 
 use crate::client::Connection;
 use crate::footprint;
+use crate::window_name::WindowName;
 
 /// Why the window is no longer attached.
 pub enum Parting {
@@ -117,6 +118,7 @@ impl Uplink {
 pub fn run(Connection { stream, mut frames }: Connection, name: &mut Name) -> Result<Parting> {
     let signals = Signals::new([SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let mut terminal = Terminal::take()?;
+    let window_name = WindowName::set(name);
     let uplink = Uplink(Arc::new(Mutex::new(stream.try_clone()?)));
     let ended_by = Arc::new(AtomicI32::new(0));
     forward_signals(signals, uplink.clone(), stream.try_clone()?, Arc::clone(&ended_by));
@@ -132,7 +134,10 @@ pub fn run(Connection { stream, mut frames }: Connection, name: &mut Name) -> Re
             Ok(Some(Frame::Message(payload))) => match decode(payload) {
                 Ok(Reply::Exited { code, remark }) => return Ok(Parting::Exited { code, remark }),
                 Ok(Reply::Detached(why)) => return Ok(Parting::Detached(why)),
-                Ok(Reply::Started(renamed)) => *name = renamed,
+                Ok(Reply::Started(renamed)) => {
+                    window_name.iter().for_each(|window| window.change(&renamed));
+                    *name = renamed;
+                }
                 Ok(Reply::Suspended) => {
                     terminal.suspend()?;
                     uplink.tell(FromWindow::Continued);

@@ -100,20 +100,34 @@ pub(crate) fn catches_up(socket: &Path) -> bool {
 
 /// Makes a request whose answer is a sentence.
 pub fn ask(record: &Record, request: Request) -> Result<String, Failure> {
-    let reply = Connection::open(record, &Opening::Request(request))?.reply(Some(PATIENCE))?;
+    sentence(record, &Opening::Request(request))
+}
+
+pub(crate) fn sentence(record: &Record, opening: &Opening) -> Result<String, Failure> {
+    let reply = Connection::open(record, opening)?.reply(Some(PATIENCE))?;
     if let Reply::Done(sentence) = reply { Ok(sentence) } else { Err(Failure::Unexpected) }
 }
 
-/// Gives the new task's id, and a sentence. `typed_into` is the agent's process, for a task that the user has typed there.
-pub fn queue(record: &Record, task: Task, typed_into: Option<u32>) -> Result<(TaskId, String)> {
+/// Where a task comes from.
+#[derive(Clone, Copy)]
+pub enum Source {
+    Caller,
+    /// The user has typed it into the agent that has this process id.
+    Agent(u32),
+    Overview,
+}
+
+/// Gives the new task's id, and a sentence.
+pub fn queue(record: &Record, task: Task, source: Source) -> Result<(TaskId, String)> {
     // A session takes no message much longer than the longest text.
     let task = task.validated()?;
     if !record.live {
         return Err(Refusal::Exited(record.name().clone()).into());
     }
-    let opening = match typed_into {
-        Some(pid) => Opening::Later { pid, task },
-        None => Opening::Request(Request::Queue(task)),
+    let opening = match source {
+        Source::Caller => Opening::Request(Request::Queue(task)),
+        Source::Agent(pid) => Opening::Later { pid, task },
+        Source::Overview => Opening::Typed(task),
     };
     match Connection::open(record, &opening)?.reply(Some(PATIENCE))? {
         Reply::Queued { id, sentence } => Ok((id, sentence)),

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 
+use anyhow::Context;
 use jiff::Timestamp;
 use tracing::{debug, debug_span};
 use unpark_agents::Agent;
 use unpark_policy::{
-    CallerId, Effect, Facts, Input, Key, Logged, OsError, Place, Probe, Reason, Response, Resume, Rules, Seen, Session,
-    Settings, StoredTask,
+    CallerId, Effect, Facts, Input, Key, Logged, Name, OsError, Place, Probe, Reason, Response, Resume, Rules, Seen,
+    Session, Settings, StoredTask,
 };
 use unpark_protocol::{BadBridge, Reply};
 use unpark_store::{HistoryWriter, Record, SessionLock, Store, TaskFile};
@@ -100,11 +101,30 @@ impl<T: Terminal> Driver<T> {
     pub fn rename(&mut self, lock: SessionLock) {
         let name = lock.name.clone();
         let Some(old) = self.lock.replace(lock) else { return };
-        self.log(Logged::Renamed, format!("it is now {name}"));
+        self.store.log_rename(&old.name, &name);
+        self.record.former_names.push(old.name.clone());
         self.feed(Input::Renamed(name));
-        self.log(Logged::Renamed, format!("it began as {}", old.name));
         // A record that stays behind has no host, and is cleared away later.
         let _ = self.store.forget(&old);
+    }
+
+    /// For `unpark rename`. The record is written under the new name first, so that a failure leaves all as it was.
+    pub fn rename_to(&mut self, name: &Name) -> anyhow::Result<String> {
+        let old = self.record.name().clone();
+        if *name == old {
+            return Ok(format!("{old} has that name already"));
+        }
+        let lock = self.store.lock_session(name)?.filter(|_| !self.store.has_record(name));
+        let lock =
+            lock.with_context(|| format!("there is a session named {name} already; `unpark stop {name}` ends it"))?;
+        let mut renamed = self.record.clone();
+        renamed.session.name = name.clone();
+        self.store.save(&renamed).with_context(|| format!("cannot write to {}", self.store.root().display()))?;
+        self.rename(lock);
+        if let Err(error) = self.store.rename_tasks(&old, name) {
+            self.log(Logged::WARNING, format!("some tasks that have ended are still listed under {old}: {error}"));
+        }
+        Ok(format!("{old} is now {name}"))
     }
 
     /// Follows the agent's process `pid`. Records from before `since` are history.

@@ -123,7 +123,7 @@ pub(crate) fn take_over_record(store: &Store, name: &Name, role: Role) -> Result
         store.lock_session(name)?.with_context(|| format!("{name} has just been reopened by another command"))?;
     let mut record = store.record(name)?.with_context(|| format!("{name} has just been stopped"))?;
     record.session = record.session.reopened(role, Timestamp::now());
-    record.shares_process = false;
+    (record.shares_process, record.former_names) = (false, Vec::new());
     (record.supervisor_pid, record.socket) = (std::process::id(), store.socket_path()?);
     Ok((lock, record))
 }

@@ -1,6 +1,6 @@
 //! Where a request comes from.
 
-use unpark_policy::{Origin, Request, Verb};
+use unpark_policy::{Name, Origin, Request, Verb};
 use unpark_store::{Record, Store};
 use unpark_watcher::process::{environment, lineage};
 
@@ -8,7 +8,7 @@ use crate::adopt;
 use crate::launch::{self, SESSION_VARIABLE};
 
 /// It looks only as far as the request calls for, since that takes every session's record.
-pub fn of(store: &Store, pid: Option<u32>, request: &Request) -> Origin {
+pub(crate) fn of(store: &Store, pid: Option<u32>, request: &Request) -> Origin {
     let process = pid.unwrap_or(0);
     match request {
         Request::Call(call) if call.verb != Verb::Read => {
@@ -22,11 +22,14 @@ pub fn of(store: &Store, pid: Option<u32>, request: &Request) -> Origin {
 }
 
 /// A shell that a model has opened counts as that model's. A process that has left its parent still has the variable.
-fn is_inside_agent(store: &Store, pid: u32) -> bool {
+pub fn is_inside_agent(store: &Store, pid: u32) -> bool {
     let above: Vec<u32> = lineage(pid).collect();
     let named = environment(pid).into_iter().find(|(name, _)| name == SESSION_VARIABLE).map(|(_, value)| value);
     let holds_it = |record: &Record| {
-        let is_around = above.contains(&record.supervisor_pid) || named.as_deref() == Some(record.name().as_str());
+        let is_named = |name: &Name| named.as_deref() == Some(name.as_str());
+        let is_around = above.contains(&record.supervisor_pid)
+            || is_named(record.name())
+            || record.former_names.iter().any(is_named);
         record.live && (record.agent.is_some() || record.opened_over_mcp) && is_around
     };
     store.records().0.iter().any(holds_it) || adopt::running(store).iter().any(|agent| above.contains(&agent.pid))

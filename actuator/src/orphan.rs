@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::oneshot;
 use unpark_policy::{Effect, Fault, Input, Name, OutsideText, ProcessEffect, Reason, Request, Role, after};
-use unpark_protocol::Reply;
+use unpark_protocol::{Opening, Reply};
 use unpark_store::{Record, Store};
 use unpark_terminal::Size;
 use unpark_watcher::process::{Identity, Process};
@@ -92,6 +92,14 @@ pub fn ask(store: &Store, record: &Record, request: Request) -> Result<String> {
     drop(driver);
     reopen(store, record, None)?;
     Ok(client::ask(&store.record(record.name())?.ok_or(Failure::Gone)?, request)?)
+}
+
+/// Renames a session, whether or not it has a host.
+pub fn rename(store: &Store, record: &Record, name: &Name) -> Result<String> {
+    match if record.live { None } else { take(store, record.name())? } {
+        Some(mut orphan) => orphan.rename_to(name),
+        None => Ok(client::sentence(record, &Opening::Rename(name.clone()))?),
+    }
 }
 
 /// Starts the agent of a session that has lost its process, on the same conversation.

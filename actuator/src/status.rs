@@ -10,6 +10,7 @@ use unpark_policy::{Duplicate, Name, Reason, Role, State};
 use unpark_protocol::SessionStatus;
 use unpark_store::{Record, Store};
 use unpark_watcher::FileEvents;
+use unpark_watcher::git::place_of;
 
 use crate::naming::names_for;
 use crate::{adopt, settings};
@@ -38,7 +39,8 @@ pub fn of(store: &Store, records: &[Record]) -> Vec<SessionStatus> {
             all.extend(name.map(|name| unwatched(name, running)));
         }
     }
-    all.iter().map(|status| with_duplicates(status, &all)).collect()
+    let with_branch = |status: SessionStatus| SessionStatus { branch: place_of(&status.cwd).branch, ..status };
+    all.iter().map(|status| with_branch(with_duplicates(status, &all))).collect()
 }
 
 fn with_duplicates(status: &SessionStatus, all: &[SessionStatus]) -> SessionStatus {

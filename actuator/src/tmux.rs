@@ -15,19 +15,17 @@ pub struct TmuxPane {
     pub agent: u32,
 }
 
+/// What that pane's server answers, if it takes the command.
+pub fn tmux(pane: &Pane, arguments: &[&str]) -> Option<String> {
+    let mut command = Command::new("tmux");
+    command.arg("-S").arg(&pane.socket).args(arguments).stdin(Stdio::null()).stderr(Stdio::null());
+    let output = command.output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
 impl TmuxPane {
     fn tmux(&self, arguments: impl FnOnce(&str) -> Vec<&str>) -> Option<String> {
-        let Pane { socket, id } = self.pane.as_ref()?;
-        let mut command = Command::new("tmux");
-        let output = command
-            .arg("-S")
-            .arg(socket)
-            .args(arguments(id))
-            .stdin(Stdio::null())
-            .stderr(Stdio::null())
-            .output()
-            .ok()?;
-        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+        self.pane.as_ref().and_then(|pane| tmux(pane, &arguments(&pane.id)))
     }
 
     /// Whether a key sent to the pane reaches the agent, and nothing else.

@@ -69,6 +69,8 @@ impl Outcome {
 pub struct Row {
     pub agent: &'static str,
     pub session_id: Option<String>,
+    /// What `status` calls its session, if it ran under unpark.
+    pub name: Option<String>,
     pub cwd: Option<String>,
     #[serde(serialize_with = "crate::files::lossy_path")]
     pub transcript: PathBuf,
@@ -118,6 +120,7 @@ impl Row {
         Self {
             agent,
             session_id: subject.session_id,
+            name: None,
             cwd: subject.cwd,
             transcript,
             subagent: stop.subagent,
@@ -146,10 +149,10 @@ impl Row {
         self.cwd.as_deref().and_then(last_part).unwrap_or("-")
     }
 
-    /// Enough of the session's id to tell it by. Its end, since some ids start with the time.
-    pub fn short_id(&self) -> &str {
+    /// The session's name, or enough of its id to tell it by: the end, since some ids start with the time.
+    pub fn session_label(&self) -> &str {
         let id = self.session_id.as_deref().unwrap_or("-");
-        &id[id.ceil_char_boundary(id.len().saturating_sub(6))..]
+        self.name.as_deref().unwrap_or(&id[id.ceil_char_boundary(id.len().saturating_sub(6))..])
     }
 
     pub fn cause(&self) -> String {

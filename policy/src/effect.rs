@@ -90,6 +90,8 @@ pub enum Effect {
 #[derive(Debug)]
 pub enum ProcessEffect {
     Signal(Signal),
+    /// Let go of the window that is attached.
+    Detach,
     /// Start a headless run.
     Start,
     /// Start the same command again.

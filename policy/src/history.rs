@@ -4,6 +4,7 @@ use derive_more::Display;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::name::Name;
 use crate::quota::window::{WindowKind, WindowRise};
 use crate::tasks::end::TaskEnd;
 use crate::tasks::task::TaskId;
@@ -33,6 +34,10 @@ pub enum HistoryEvent {
     /// The agent died in mid-turn, with tasks to do.
     Died,
     Task(TaskEnd),
+    /// What the history has under that name is this session's.
+    Renamed {
+        from: Name,
+    },
 }
 
 /// What a session's time goes on. Idle time is none of these.

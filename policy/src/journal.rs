@@ -30,6 +30,7 @@ pub enum Logged {
     Asked,
     Call,
     Task,
+    Turn,
     Resuming,
     Held,
     Key,
@@ -79,6 +80,11 @@ pub enum Note {
     Checked(TaskId, u32, CheckEnd),
     #[display("{_0} is {_1}")]
     TaskEnded(TaskId, TaskState),
+    #[display("{}{}", if *interrupted { "was interrupted" } else { "ended in an answer" }, took.map(|it| format!(", after {it}")).unwrap_or_default())]
+    TurnEnded {
+        interrupted: bool,
+        took: Option<Period>,
+    },
     #[display("attempt {_0}")]
     Resuming(u32),
     #[display("`unpark priority`: {_0}")]
@@ -133,6 +139,7 @@ impl Note {
                 Logged::Task
             }
             Self::Resuming(_) | Self::ClaimedElsewhere => Logged::Resuming,
+            Self::TurnEnded { .. } => Logged::Turn,
             Self::Key(..) => Logged::Key,
             Self::Wake(_) => Logged::Wake,
             Self::Posted(_) => Logged::Inbox,

@@ -59,7 +59,7 @@ pub use quota::usage::{Usage, WindowUse};
 pub use quota::window::{Reading, Window, WindowKind, WindowRise};
 pub use reason::{Fault, Reason};
 pub use request::{CallerId, Done, NOT_ALLOWED, Origin, Question, Refusal, Request, Response};
-pub use saved::{Exit, Role, Saved};
+pub use saved::{Exit, Role, Saved, TurnEnd};
 pub use seen::{Activity, ClientWait, Conversation, Model, Seen};
 pub use session::Session;
 pub use settings::{Channel, DetachKey, Message, RESUME_PREFIX, Settings};

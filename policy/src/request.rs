@@ -32,8 +32,8 @@ pub enum Origin {
     /// A process that an agent has started. Only requests about tasks are told apart so.
     #[display("an agent's process (pid {_0})")]
     Agent(u32),
-    /// Typed into the agent itself.
-    #[display("`/later`")]
+    /// Typed by the user, into the agent itself or into the overview.
+    #[display("the user")]
     User,
 }
 
@@ -57,6 +57,7 @@ pub enum Request {
     Resume,
     Cancel,
     Stop,
+    Detach,
     /// Leave the session alone, or with `false` look after it again.
     Exclude(bool),
     /// Stop watching an adopted agent, which runs on.
@@ -105,6 +106,10 @@ pub enum Done {
     Cancelled,
     #[display(": unpark's resume is cancelled, but {_0}")]
     CancelledBut(Reason),
+    #[display(" is detached, and goes on")]
+    Detached,
+    #[display(" has no window attached")]
+    NotAttached,
     #[display(" has been stopped")]
     Stopped,
     #[display(" has been stopped, and its {} dropped; `unpark queue` still has the text", counted(*_0, "task"))]

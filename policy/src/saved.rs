@@ -39,6 +39,13 @@ pub struct Exit {
     pub mid_turn: bool,
 }
 
+/// How a turn has ended, other than in a stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TurnEnd {
+    pub at: Timestamp,
+    pub interrupted: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Saved {
     pub name: Name,
@@ -83,6 +90,11 @@ pub struct Saved {
     pub stretch: Option<Stretch>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<Model>,
+    /// When it came into its state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_turn: Option<TurnEnd>,
 }
 
 impl Saved {
@@ -112,6 +124,8 @@ impl Saved {
             queue: Queue::default(),
             model: None,
             stretch: None,
+            since: None,
+            last_turn: None,
         }
     }
 

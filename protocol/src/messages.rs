@@ -47,6 +47,9 @@ pub enum Opening {
         pid: u32,
         task: Task,
     },
+    /// The user has typed a task into the overview.
+    Typed(Task),
+    Rename(Name),
     /// The bridge of process `pid`. After [`Reply::Done`], the connection is its [link](crate::ToBridge).
     Bridge {
         pid: u32,

@@ -33,7 +33,14 @@ pub struct SessionStatus {
     pub agent: Option<String>,
     pub state: State,
     pub reason: Option<String>,
+    /// When it came into that state.
+    #[schemars(with = "Option<String>")]
+    pub since: Option<Timestamp>,
+    /// When its last turn ended, if that was in an answer.
+    #[schemars(with = "Option<String>")]
+    pub answered_at: Option<Timestamp>,
     pub cwd: PathBuf,
+    pub branch: Option<String>,
     #[schemars(with = "Option<i64>")]
     pub pid: Option<u32>,
     #[schemars(with = "Option<i64>")]
@@ -67,6 +74,8 @@ pub struct SessionStatus {
     /// Why it is parked, if that is a hold.
     #[serde(skip)]
     pub hold: Option<HoldCause>,
+    #[serde(skip)]
+    pub was_interrupted: bool,
     #[serde(skip)]
     pub started: Timestamp,
     #[serde(skip)]

@@ -53,9 +53,11 @@ impl Past {
     }
 
     fn add(&mut self, HistoryEntry { at, session, about, event }: HistoryEntry, since: Timestamp) {
+        let before = if let HistoryEvent::Renamed { from } = &event { self.sessions.remove(from) } else { None };
         let past = self.sessions.entry(session).or_default();
         past.about = about.map(|about| *about).or(past.about.take());
         match event {
+            HistoryEvent::Renamed { .. } => past.take_in(before.unwrap_or_default()),
             _ if at < since => {}
             HistoryEvent::Spent { doing, from, to } => past.spend(doing, from.max(since)..to),
             HistoryEvent::Stopped { .. } => past.stops += 1,
@@ -93,6 +95,18 @@ impl Past {
 }
 
 impl SessionPast {
+    fn take_in(&mut self, other: Self) {
+        let Self { about: _, stretches, turns, stops, deaths, used, declines, billed, tasks } = other;
+        self.stretches.extend(stretches);
+        self.stretches.sort_by_key(|(_, span)| span.start);
+        turns.into_iter().for_each(|(folder, turns)| self.turns.entry(folder).or_default().extend(turns));
+        (self.stops, self.deaths) = (self.stops + stops, self.deaths + deaths);
+        used.into_iter().for_each(|(window, rise)| *self.used.entry(window).or_default() += rise);
+        self.declines.extend(declines);
+        self.billed.extend(billed);
+        self.tasks.extend(tasks);
+    }
+
     fn spend(&mut self, doing: Doing, span: Range<Timestamp>) {
         if span.is_empty() {
             return;

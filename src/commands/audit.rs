@@ -1,6 +1,7 @@
 //! `audit`.
 
 mod holds;
+mod names;
 mod print;
 
 use std::fs;
@@ -74,7 +75,8 @@ pub fn run(options: Options) -> Result<ExitCode> {
     let roots = if options.paths.is_empty() { known_folders(&store) } else { options.paths.clone() };
     // Transcripts that are named may be from anywhere, and this machine's holds would not be theirs.
     let holds = if options.paths.is_empty() { holds::known(&store, survey.now) } else { Vec::new() };
-    let report = scan(&survey, Files::under(&roots, options.since.filter(|&since| since < survey.now)), holds)?;
+    let mut report = scan(&survey, Files::under(&roots, options.since.filter(|&since| since < survey.now)), holds)?;
+    names::fill_in(&store, &mut report.stops);
 
     let failed = tell_of_unread(&report.unread, &options.paths);
     if failed && report.summary.transcripts == 0 {

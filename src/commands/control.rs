@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use jiff::Timestamp;
 use unpark_actuator::client::{self, Connection};
+use unpark_actuator::origin;
 use unpark_policy::{Answer, Basis, Call, Period, Request, State, Verb};
 use unpark_store::Store;
 use unpark_watcher::when;
@@ -30,7 +31,9 @@ pub fn run(name: Option<&str>, verb: Verb, options: &Calling) -> Result<ExitCode
     let store = Store::locate()?;
     let record = sessions::choose(&store, name, &[|record| record.live])?;
     let name = record.name();
-    let answer = client::call(&record, Call { verb: verb.clone(), timeout: options.timeout }, |_: &Connection| {})?;
+    let by_user = verb.only_looks() && !origin::is_inside_agent(&store, std::process::id());
+    let call = Call { verb: verb.clone(), timeout: options.timeout, by_user };
+    let answer = client::call(&record, call, |_: &Connection| {})?;
     if options.json {
         output::json(&answer)?;
     } else {

@@ -1,11 +1,11 @@
-//! `resume`, `cancel`, `priority` and `stop`.
+//! `resume`, `cancel`, `priority`, `detach`, `rename` and `stop`.
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use unpark_actuator::orphan;
-use unpark_policy::{Priority, Request, Role};
+use unpark_actuator::{launch, orphan};
+use unpark_policy::{Name, Priority, Request, Role};
 use unpark_store::{Record, Store};
 
 use crate::common::exit_status;
@@ -35,6 +35,19 @@ pub fn cancel(which: &Which) -> Result<ExitCode> {
 
 pub fn priority(name: &str, level: Priority) -> Result<ExitCode> {
     each(&Which { name: Some(name.into()), all: false }, &[], &Request::Priority(level))
+}
+
+/// From inside a session, no name means that one.
+pub fn detach(which: &Which) -> Result<ExitCode> {
+    let own = launch::session_around(&Store::locate()?, std::process::id()).filter(|_| !which.all);
+    let which = Which { name: which.name.clone().or(own.map(|name| name.to_string())), all: which.all };
+    each(&which, &[|record| record.live && record.session.attached], &Request::Detach)
+}
+
+pub fn rename(name: &str, new: &Name) -> Result<()> {
+    let store = Store::locate()?;
+    say!("{}", orphan::rename(&store, &sessions::choose(&store, Some(name), &[])?, new)?);
+    Ok(())
 }
 
 pub fn stop(which: &Which) -> Result<ExitCode> {

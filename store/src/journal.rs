@@ -22,6 +22,16 @@ pub struct JournalEntry {
     pub detail: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold: Option<PastHold>,
+    /// The name that the session's earlier entries have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<Name>,
+}
+
+impl JournalEntry {
+    fn new(session: &Name, event: Logged, detail: impl ToString) -> Self {
+        let (session, detail) = (session.to_string(), detail.to_string());
+        Self { at: Timestamp::now(), session, event, detail, hold: None, renamed_from: None }
+    }
 }
 
 /// A hold leaves no trace in a transcript, so this is all that the audit has of it. It ended at its entry's time.
@@ -53,7 +63,7 @@ impl Store {
         old.chain([self.journal_file()]).collect()
     }
 
-    fn journal_file(&self) -> PathBuf {
+    pub fn journal_file(&self) -> PathBuf {
         self.root.join("journal.jsonl")
     }
 
@@ -75,14 +85,19 @@ impl Store {
 
     /// Appends an entry if it can. A store that cannot be written is reported when the session's record is saved.
     pub fn log(&self, session: &Name, event: Logged, detail: impl ToString) {
-        let (session, detail) = (session.to_string(), detail.to_string());
-        let _ = self.append(&JournalEntry { at: Timestamp::now(), session, event, detail, hold: None });
+        let _ = self.append(&JournalEntry::new(session, event, detail));
+    }
+
+    /// The same, under both names.
+    pub fn log_rename(&self, from: &Name, to: &Name) {
+        self.log(from, Logged::Renamed, format!("it is now {to}"));
+        let entry = JournalEntry::new(to, Logged::Renamed, format!("it began as {from}"));
+        let _ = self.append(&JournalEntry { renamed_from: Some(from.clone()), ..entry });
     }
 
     /// The same, for what a session has noted.
     pub fn log_note(&self, record: &Record, note: &Note) {
         let hold = if let Note::Held(hold, _) = note { Some(PastHold::of(record, hold)) } else { None };
-        let (session, detail) = (record.name().to_string(), note.to_string());
-        let _ = self.append(&JournalEntry { at: Timestamp::now(), session, event: note.event(), detail, hold });
+        let _ = self.append(&JournalEntry { hold, ..JournalEntry::new(record.name(), note.event(), note) });
     }
 }

@@ -40,6 +40,9 @@ pub struct Record {
     #[serde(default)]
     pub opened_over_mcp: bool,
     pub recipe: Option<Recipe>,
+    /// The programs in it still have one of these in their environment.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub former_names: Vec<Name>,
     /// Whether a host was looking after it when it was read.
     #[serde(skip)]
     pub live: bool,
@@ -84,6 +87,7 @@ impl Record {
             pane: None,
             opened_over_mcp: false,
             recipe: None,
+            former_names: Vec::new(),
             live: true,
         }
     }
@@ -143,7 +147,11 @@ impl Record {
             agent: self.agent.clone(),
             state,
             reason,
+            since: if state == session.state { session.since } else { session.exit.map(|exit| exit.at) },
+            answered_at: session.last_turn.filter(|end| !end.interrupted).map(|end| end.at),
+            was_interrupted: session.last_turn.is_some_and(|end| end.interrupted),
             cwd: self.workplace().into(),
+            branch: None,
             pid: self.pid().filter(|_| *live),
             supervisor_pid: live.then_some(self.supervisor_pid),
             session_id: self.conversation_id().map(str::to_owned),

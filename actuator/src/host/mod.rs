@@ -212,6 +212,19 @@ impl<T: Terminal> Host<T> {
                 let caller = self.driver.keep(caller);
                 self.feed(Input::Request(caller, Origin::User, Request::Queue(task)));
             }
+            Incoming::Call(Opening::Typed(task), caller) => {
+                let request = Request::Queue(task);
+                let origin = match origin::of(&self.driver.store, caller.pid, &request) {
+                    Origin::Process(_) => Origin::User,
+                    inside_agent => inside_agent,
+                };
+                let caller = self.driver.keep(caller);
+                self.feed(Input::Request(caller, origin, request));
+            }
+            Incoming::Call(Opening::Rename(name), caller) => {
+                let renamed = self.driver.rename_to(&name);
+                caller.answer(renamed.map_or_else(|error| Reply::refused(format!("{error:#}")), Reply::Done));
+            }
             Incoming::Call(Opening::Bridge { .. }, caller) => caller.answer(Reply::Done("linked".into())),
             Incoming::Call(Opening::NextTimer | Opening::Attach { .. }, caller) => {
                 caller.answer(Reply::NextTimer(self.next_timer()))
@@ -230,7 +243,11 @@ impl<T: Terminal> Host<T> {
             Opening::Bridge { pid } | Opening::Later { pid, .. } => {
                 follower.is_some_and(|follower| follower.is_agent(*pid))
             }
-            Opening::Attach { .. } | Opening::NextTimer | Opening::Request(_) => true,
+            Opening::Attach { .. }
+            | Opening::NextTimer
+            | Opening::Request(_)
+            | Opening::Typed(_)
+            | Opening::Rename(_) => true,
         }
     }
 

@@ -39,6 +39,8 @@ pub struct Supervisor {
     title: Title,
     /// It is to be named after the worktree that its agent makes.
     awaits_name: bool,
+    /// The name that its window knows it by.
+    told_name: Name,
 }
 
 impl Supervisor {
@@ -58,8 +60,19 @@ impl Supervisor {
         })?;
         host.command = command;
         let (input, last_input, scanner, undo_stalled, title) = Default::default();
-        let mut supervisor =
-            Self { host, signals, window: None, input, last_input, scanner, undo_stalled, title, awaits_name };
+        let told_name = host.driver.record.name().clone();
+        let mut supervisor = Self {
+            host,
+            signals,
+            window: None,
+            input,
+            last_input,
+            scanner,
+            undo_stalled,
+            title,
+            awaits_name,
+            told_name,
+        };
         supervisor.started();
         Ok(supervisor)
     }
@@ -147,6 +160,7 @@ impl Supervisor {
 
     /// Once the program has exited, gives the window's last message, and whether the session goes on without it.
     fn carry_out(&mut self) -> Option<(Reply, bool)> {
+        self.tell_new_name();
         self.take_worktrees_name();
         let mut remark = None;
         while let Some(effect) = self.host.next_effect() {
@@ -167,6 +181,7 @@ impl Supervisor {
                         driver.agent.as_ref().and_then(|agent| (agent.launch.refusal)(command, &driver.store));
                     self.host.feed(Input::LaunchRefused(refusal));
                 }
+                Effect::Process(ProcessEffect::Detach) => self.detach("`unpark detach` was run"),
                 Effect::Process(ProcessEffect::Restart) => self.restart(),
                 Effect::Process(ProcessEffect::End { code, stopped }) => {
                     let remark = remark.or(stopped.then(|| "it was ended by `unpark stop`".into()));
@@ -195,7 +210,14 @@ impl Supervisor {
         let mut better = names.take_while(|name| *name != own);
         if let Some(lock) = better.find_map(|name| naming::take(&driver.store, &name, false).ok()?) {
             driver.rename(lock);
-            self.window.iter_mut().for_each(|window| window.say(&Reply::Started(driver.record.name().clone())));
+            self.tell_new_name();
+        }
+    }
+
+    fn tell_new_name(&mut self) {
+        if self.told_name != *self.name() {
+            (self.told_name, self.awaits_name) = (self.name().clone(), false);
+            self.window.iter_mut().for_each(|window| window.say(&Reply::Started(self.told_name.clone())));
         }
     }
 

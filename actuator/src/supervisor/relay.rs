@@ -139,7 +139,7 @@ impl Supervisor {
         self.repaint("");
     }
 
-    fn detach(&mut self, why: &str) {
+    pub(super) fn detach(&mut self, why: &str) {
         let Some(mut window) = self.window.take() else { return };
         let end_of_paste = self.input.reset();
         self.program().pty.write(end_of_paste);

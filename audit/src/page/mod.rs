@@ -76,8 +76,7 @@ fn chart(sessions: &[Vec<&Row>], report: &Report, zone: &TimeZone, now: Timestam
         Some((first, Strip::new(rows, work(first), now)))
     }));
     let Some(axis) = Axis::around(strips.iter().flat_map(|(_, strip)| strip.times())) else { return html! {} };
-    let label =
-        |row: &Row| html! { b { (printable(row.project())) } span { (row.agent) " · " (printable(row.short_id())) } };
+    let label = |row: &Row| html! { b { (printable(row.project())) } span { (row.agent) " · " (printable(row.session_label())) } };
     axis.chart(&Vec::from_iter(strips.iter().map(|(first, strip)| (label(first), strip.draw(&axis)))), zone)
 }
 

@@ -14,6 +14,9 @@ pub const MAX_RETURNED: usize = 256 << 10;
 pub struct Call {
     pub verb: Verb,
     pub timeout: Period,
+    /// It comes from the user's own command line, and not from a model or a process inside an agent.
+    #[serde(default)]
+    pub by_user: bool,
 }
 
 #[derive(Clone, derive_more::Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +39,11 @@ impl Verb {
             Self::Read => "read",
             Self::Prompt(_) => "prompt",
         }
+    }
+
+    /// Whether it sends nothing.
+    pub fn only_looks(&self) -> bool {
+        matches!(self, Self::Read | Self::Wait(_))
     }
 
     pub fn text(&self) -> Option<&str> {

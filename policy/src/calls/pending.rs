@@ -12,6 +12,7 @@ pub(crate) struct Pending {
     pub caller: CallerId,
     pub origin: Origin,
     pub verb: Verb,
+    pub by_user: bool,
     pub deadline: Timestamp,
     /// Its first key has gone, so it cannot be taken back.
     pub underway: bool,

@@ -28,10 +28,21 @@ const ARRIVAL: SignedDuration = SignedDuration::from_secs(45);
 const RESUME_NEAR: SignedDuration = SignedDuration::from_secs(3);
 
 impl Session {
-    pub(super) fn take_call(&mut self, caller: CallerId, origin: Origin, Call { verb, timeout }: Call, now: Timestamp) {
+    pub(super) fn take_call(&mut self, caller: CallerId, origin: Origin, call: Call, now: Timestamp) {
+        let Call { verb, timeout, by_user } = call;
         self.process.iter_mut().for_each(|process| process.unused_since = None);
         let (deadline, held_up_by) = (after(now, timeout.min(self.rules.settings.max_wait).0), HeldUp::EarlierCall);
-        let call = Pending { caller, origin, verb, deadline, underway: false, sent: false, held_up_by, outcome: None };
+        let call = Pending {
+            caller,
+            origin,
+            verb,
+            by_user,
+            deadline,
+            underway: false,
+            sent: false,
+            held_up_by,
+            outcome: None,
+        };
         self.calls.arriving.push(call);
     }
 
@@ -60,7 +71,7 @@ impl Session {
             let Verb::Wait(states) = &call.verb else { continue };
             let reached = if states.is_empty() { state.is_at_rest() } else { states.contains(&state) };
             // The opt-in may have been taken back.
-            match self.refusal(false, false) {
+            match self.refusal(&call, false) {
                 Some(refusal) => self.out.refuse(call.caller, refusal),
                 None if reached || call.deadline <= now => self.answer(&call, !reached, now),
                 None => self.calls.waits.push(call),
@@ -97,12 +108,11 @@ impl Session {
     }
 
     fn admit(&mut self, call: Pending, facts: &Facts, now: Timestamp) {
-        let types = !matches!(call.verb, Verb::Read | Verb::Wait(_));
-        let refusal = self.refusal(types, facts.agent_in_front).or_else(|| match &call.origin {
+        let refusal = self.refusal(&call, facts.agent_in_front).or_else(|| match &call.origin {
             Origin::Session(origin) if call.verb != Verb::Read => deadlock(&facts.waited_for, origin, &self.saved.name),
             _ => None,
         });
-        if types {
+        if !call.verb.only_looks() {
             let (verb, bytes, from) = (call.verb.name(), call.verb.text().map(str::len), call.origin.clone());
             self.out.log(Note::Call { verb, bytes, from, refused: refusal.is_some() });
         }
@@ -119,9 +129,12 @@ impl Session {
         }
     }
 
-    /// Why this session takes no call now. `types` says that the call would send keys.
-    fn refusal(&self, types: bool, agent_in_front: bool) -> Option<Refusal> {
+    /// Why this session does not take the call now.
+    fn refusal(&self, call: &Pending, agent_in_front: bool) -> Option<Refusal> {
+        let types = !call.verb.only_looks();
         match (self.saved.takes_prompts(&self.rules.settings), agent_in_front) {
+            // They could see as much by attaching.
+            _ if call.by_user && !types => None,
             (false, true) => Some(Refusal::NotAllowedInside(self.name())),
             (false, false) => self.agent().map(|_| Refusal::NotAllowed(self.name())),
             (true, inside) => (inside && types).then(|| Refusal::AgentInside(self.name())),
@@ -187,7 +200,7 @@ impl Session {
     fn offer(&mut self, call: &Pending, only_sends: bool, facts: Option<&Facts>, now: Timestamp) -> Option<Offer> {
         let text = call.unsent_text()?;
         // What is in the foreground, and what is allowed, may have changed while the call waited.
-        if let Some(refusal) = self.refusal(true, facts.is_some_and(|facts| facts.agent_in_front)) {
+        if let Some(refusal) = self.refusal(call, facts.is_some_and(|facts| facts.agent_in_front)) {
             return Some(Offer::Refused(refusal));
         }
         if let Some(shell) = &mut self.calls.shell {

@@ -45,7 +45,7 @@ impl Session {
                     self.user_leaves(now)
                 }
             }
-            Input::Renamed(name) => self.saved.name = name,
+            Input::Renamed(name) => self.renamed(name),
             Input::Rules(rules) => self.change_rules(*rules, now),
             Input::BadSettings(fault) => self.warn_of(fault),
             Input::Storage(failure) => {
@@ -116,6 +116,7 @@ impl Session {
         if self.process.is_some() {
             self.tell_park(Event::Tick, now);
             self.close_answered_turn(now);
+            self.note_closed_turn(now);
             self.await_bridge(now);
             self.follow_retry(now);
             self.await_process(now);

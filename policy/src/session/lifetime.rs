@@ -165,6 +165,7 @@ impl Session {
 
     pub(super) fn exited(&mut self, code: Option<u8>, seen: Vec<Seen>, now: Timestamp) {
         self.see(seen, now);
+        self.note_answer(now);
         self.lose_steps(now);
         // In the background, the follower says which process has the conversation, if any.
         let is_followed = self.saved.background && self.saved.role == Role::Adopted && self.is_watching();

@@ -22,6 +22,7 @@ mod state;
 mod task_recovery;
 mod task_starts;
 mod task_turns;
+mod turn_ends;
 mod watching;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -65,6 +66,8 @@ pub struct Session {
     /// `None` until a process has started, once it has exited, and for an orphan.
     process: Option<Process>,
     view: AgentView,
+    /// When the prompt came whose turn has yet to be noted as ended.
+    turn_began: Option<Timestamp>,
     /// When the agent began to ask something that the user has not been told of, or when they last typed.
     asking_since: Option<Timestamp>,
     delivering: Delivering,
@@ -273,6 +276,7 @@ impl Session {
             rules,
             process: None,
             view: AgentView::default(),
+            turn_began: None,
             asking_since: None,
             delivering: Delivering::default(),
             duplicates: Vec::new(),

@@ -2,9 +2,12 @@
 
 use jiff::Timestamp;
 
-use super::{Closing, Session};
+use super::{Closing, News, Session};
+use crate::effect::{Effect, ProcessEffect};
 use crate::event::Event;
+use crate::history::HistoryEvent;
 use crate::journal::Note;
+use crate::name::Name;
 use crate::notice::Ending;
 use crate::parking::park::Park;
 use crate::quota::hold::Held;
@@ -46,6 +49,11 @@ impl Session {
                 self.process.iter_mut().for_each(|process| process.stopping.push(caller));
                 self.close(Closing::Stop, now);
             }
+            Request::Detach if role == Role::Supervised && self.saved.attached => {
+                self.out.push(Effect::Process(ProcessEffect::Detach));
+                self.out.done(caller, Done::Detached);
+            }
+            Request::Detach if role == Role::Supervised => self.out.done(caller, Done::NotAttached),
             Request::Release if role == Role::Adopted => {
                 self.out.done(caller, Done::Released);
                 self.exited(None, Vec::new(), now);
@@ -64,6 +72,13 @@ impl Session {
             _ if self.saved.background => self.out.refuse(caller, Refusal::InBackground(name)),
             _ => self.out.refuse(caller, Refusal::NoTerminal(name)),
         }
+    }
+
+    /// The account and the history know a session by its name.
+    pub(super) fn renamed(&mut self, name: Name) {
+        let from = std::mem::replace(&mut self.saved.name, name);
+        self.out.push(Effect::History(HistoryEvent::Renamed { from }));
+        self.quota.news.push(News::Changed);
     }
 
     fn resume(&mut self, caller: CallerId, now: Timestamp) {

@@ -74,6 +74,7 @@ impl Session {
             let (state, reason) = self.state(now);
             let fault = self.fault.as_ref().filter(|fault| Some(&fault.reason) == reason.as_ref());
             let words = fault.map(Fault::to_string).or(reason.map(String::from));
+            self.saved.since = self.saved.since.filter(|_| state == self.saved.state).or(Some(now));
             (self.saved.state, self.saved.reason) = (state, words);
         }
     }

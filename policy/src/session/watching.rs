@@ -25,6 +25,7 @@ impl Session {
         for seen in seen {
             self.note_prompt(&seen, now);
             if let Seen::Event(event) = &seen {
+                self.note_turn_before(event, now);
                 self.note_for_task(event, now);
             }
             self.view.observe(&seen, now);

@@ -117,7 +117,7 @@ pub fn answered(time: &str) -> Seen {
 }
 
 pub fn call(session: &mut Session, verb: Verb, time: &str) -> Vec<Effect> {
-    let request = Request::Call(Call { verb, timeout: Period::mins(5) });
+    let request = Request::Call(Call { verb, timeout: Period::mins(5), by_user: false });
     feed(session, Input::Request(CallerId(1), Origin::Process(1), request), at(time))
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use unpark_audit::HoldRow;
 use unpark_store::{PastHold, Store};
 
-use crate::commands::log::reader::Reader;
+use crate::journal::Reader;
 use crate::sessions;
 
 pub fn known(store: &Store, now: Timestamp) -> Vec<HoldRow> {

@@ -33,7 +33,7 @@ const COLUMNS: [&str; 15] = [
 pub fn text(report: &Report, zone: &TimeZone, now: Timestamp) -> String {
     let stops = stops(report, zone, now);
     let Some(total) = report.summary.held() else { return stops };
-    let header = ["HELD", "PROJECT", "NAME", "UNTIL", "FOR", "WHY"];
+    let header = ["HELD", "PROJECT", "SESSION", "AGENT", "UNTIL", "FOR", "WHY"];
     let holds = output::table(&header, report.holds.iter().map(|hold| hold_cells(hold, zone, now)));
     format!("{stops}\n\n{holds}\n\n{total}")
 }
@@ -42,7 +42,7 @@ fn stops(Report { stops, summary, .. }: &Report, zone: &TimeZone, now: Timestamp
     if stops.is_empty() {
         return summary.headline();
     }
-    let header = ["STOPPED", "PROJECT", "SESSION", "CAUSE", "RESET", "WENT ON", "BY", "LOST", "OUTCOME"];
+    let header = ["STOPPED", "PROJECT", "SESSION", "AGENT", "CAUSE", "RESET", "WENT ON", "BY", "LOST", "OUTCOME"];
     let stops = output::table(&header, stops.iter().map(|row| cells(row, zone, now)));
     let tallies = Resumer::ALL.map(|resumer| {
         let tally = summary.by(resumer);
@@ -75,6 +75,7 @@ fn hold_cells(hold: &HoldRow, zone: &TimeZone, now: Timestamp) -> Vec<String> {
         began,
         hold.project().chars().take(MAX_PROJECT_CHARS).collect(),
         hold.session.clone(),
+        or_dash(hold.agent.clone()),
         hold.ended_at.map_or("still held".into(), later),
         length(hold.held_seconds),
         hold.reason.clone(),
@@ -86,7 +87,8 @@ fn cells(row: &Row, zone: &TimeZone, now: Timestamp) -> Vec<String> {
     vec![
         stopped,
         row.project().chars().take(MAX_PROJECT_CHARS).collect(),
-        row.short_id().into(),
+        row.session_label().into(),
+        row.agent.into(),
         row.cause(),
         or_dash(row.resets_at.map(later)),
         or_dash(row.resumed_at.map(later)),

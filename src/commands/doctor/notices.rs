@@ -12,7 +12,7 @@ use unpark_watcher::programs::{is_runnable, on_path};
 use unpark_watcher::when;
 
 use crate::commands::config::without_secrets;
-use crate::commands::log::reader::Reader;
+use crate::journal::Reader;
 use crate::output;
 
 const RECENT: SignedDuration = SignedDuration::from_hours(24);

@@ -33,6 +33,7 @@ pub fn status(status: SessionStatus) -> SessionStatus {
         agent: status.agent.as_deref().map(field),
         reason: status.reason.as_deref().map(field),
         cwd: path(&status.cwd),
+        branch: status.branch.as_deref().map(field),
         session_id: status.session_id.as_deref().map(field),
         config_dir: status.config_dir.as_deref().map(path),
         ..status

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
-use unpark_actuator::client::{self, Failure};
+use unpark_actuator::client::{self, Failure, Source};
 use unpark_actuator::settings;
 use unpark_policy::{NOT_ALLOWED, Refusal, Task, TaskId, TaskState};
 use unpark_protocol::TaskStatus;
@@ -34,7 +34,8 @@ pub struct Tasks {
 }
 
 pub fn add(store: &Store, QueueTask { session, text }: QueueTask) -> Result<Changed> {
-    let (id, message) = client::queue(&queue::session_for_task(store, &session)?, Task { text, until: None }, None)?;
+    let (id, message) =
+        client::queue(&queue::session_for_task(store, &session)?, Task { text, until: None }, Source::Caller)?;
     Ok(Changed { id, state: queue::find(store, id)?.state, message })
 }
 

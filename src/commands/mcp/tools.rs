@@ -168,7 +168,7 @@ impl Server {
     }
 
     async fn call(&self, name: &str, verb: Verb, timeout: Timeout, context: Context) -> Result<Json<Outcome>, Failure> {
-        let call = Call { verb: verb.clone(), timeout: timeout.into() };
+        let call = Call { verb: verb.clone(), timeout: timeout.into(), by_user: false };
         let answer = call::make(&self.store, name, call, &context).await?;
         let step = next_step(&verb, &answer);
         self.fit(name, answer, step).if_sent().map(Json)

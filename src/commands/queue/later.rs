@@ -4,7 +4,8 @@ use std::io;
 use std::os::unix::process::parent_id;
 
 use anyhow::{Context, Result};
-use unpark_actuator::{adopt, client};
+use unpark_actuator::adopt;
+use unpark_actuator::client::{self, Source};
 use unpark_policy::Task;
 use unpark_report::title;
 use unpark_store::{Record, Store};
@@ -22,7 +23,7 @@ pub fn run() -> Result<()> {
         list(&store, &record);
     } else {
         let has_option = text.split_whitespace().any(|word| word.starts_with("--until"));
-        say!("{}", client::queue(&record, Task { text, until: None }, Some(parent_id()))?.1);
+        say!("{}", client::queue(&record, Task { text, until: None }, Source::Agent(parent_id()))?.1);
         if has_option {
             say!("It has no check: here, --until is only text. `unpark queue add` in a terminal takes one.");
         }

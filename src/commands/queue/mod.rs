@@ -8,7 +8,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
-use unpark_actuator::{client, orphan};
+use unpark_actuator::client::{self, Source};
+use unpark_actuator::orphan;
 use unpark_policy::{Check, DEFAULT_CHECK_TIME, DEFAULT_ROUNDS, Period, Request, Task, TaskId, TaskState};
 use unpark_protocol::TaskStatus;
 use unpark_report::way_back;
@@ -75,10 +76,13 @@ enum Change {
 pub fn run(options: Options) -> Result<()> {
     let store = Store::locate()?;
     match options.change {
-        None => list::run(&store, options.name.as_deref(), options.json),
+        None => {
+            let name = options.name.map(|name| sessions::full_name(&store, &name)).transpose()?;
+            list::run(&store, name.as_deref(), options.json)
+        }
         Some(Change::Add { name, text, until, rounds, check_timeout: timeout, json }) => {
-            let (record, until) =
-                (session_for_task(&store, &name)?, until.map(|command| Check { command, rounds, timeout }));
+            let record = session_for_task(&store, &sessions::full_name(&store, &name)?)?;
+            let until = until.map(|command| Check { command, rounds, timeout });
             add(&store, &record, Task { text: input::text(text)?, until }.validated()?, json)
         }
         Some(Change::Remove { ids }) => remove_all(&store, &BTreeSet::from_iter(ids)),
@@ -87,7 +91,7 @@ pub fn run(options: Options) -> Result<()> {
 
 fn add(store: &Store, record: &Record, task: Task, json: bool) -> Result<()> {
     task.until.iter().try_for_each(|check| ensure_parses(&check.command))?;
-    let (id, sentence) = client::queue(record, task, None)?;
+    let (id, sentence) = client::queue(record, task, Source::Caller)?;
     if json {
         return output::json(&find(store, id)?);
     }

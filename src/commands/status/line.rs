@@ -1,14 +1,14 @@
 //! One short line for a status bar or a prompt.
 //!
 //! tmux and shells give meaning to characters such as `#`, `%`, `$` and `\`. So the line is made only of fixed words,
-//! numbers and [`Name`](unpark_policy::Name)s, which hold none of them. It never has a reason or a folder. It
+//! numbers and [`Name`]s, which hold none of them. It never has a reason or a folder. It
 //! gives clock times and no countdown, since a prompt is not redrawn.
 
 use jiff::Timestamp;
 use unpark_actuator::adopt;
-use unpark_policy::{HoldCause, State};
+use unpark_policy::{HoldCause, Name, State};
 use unpark_protocol::{Pane, SessionStatus};
-use unpark_store::Store;
+use unpark_store::{Record, Store};
 use unpark_watcher::when;
 
 use super::usage;
@@ -59,23 +59,30 @@ impl Mention {
     }
 }
 
-/// For the session in `pane`, else for the one that this process runs in, else for all.
+/// For the session that is named, or is in `pane`, or that this process runs in. Where there is none, for all.
 ///
 /// A prompt counts on no line while all is well, so the windows come unasked only for work that they hold.
-pub fn compose(store: &Store, pane: Option<&Pane>, with_usage: bool, now: Timestamp) -> Option<String> {
+pub fn compose(
+    store: &Store,
+    name: Option<&Name>,
+    pane: Option<&Pane>,
+    with_usage: bool,
+    now: Timestamp,
+) -> Option<String> {
     // A damaged record is in the journal, and a prompt is no place for an error.
     let (records, _) = store.records();
     let mut sessions: Vec<_> = records.iter().map(|record| (record, record.status())).collect();
     if !with_usage && sessions.iter().all(|(_, status)| Mention::of(status).is_none()) {
         return None;
     }
-    let own = pane.is_none().then(|| adopt::covering(&records, std::process::id())).flatten();
-    sessions.retain(|(record, status)| {
-        pane.is_none_or(|pane| is_in(status, pane)) && own.is_none_or(|own| own.name() == record.name())
+    let own = name.or_else(|| match pane {
+        Some(pane) => sessions.iter().find(|(_, status)| is_in(status, pane)).map(|(record, _)| record.name()),
+        None => adopt::covering(&records, std::process::id()).map(Record::name),
     });
+    sessions.retain(|(record, _)| own.is_none_or(|own| own == record.name()));
     let mut parts = mentions(sessions.iter().map(|(_, status)| status), now);
 
-    let is_for_all = with_usage && pane.is_none() && own.is_none();
+    let is_for_all = with_usage && own.is_none();
     sessions.retain(|(_, status)| {
         with_usage || matches!(status.hold, Some(HoldCause::Credits { .. } | HoldCause::Reserve { .. }))
     });

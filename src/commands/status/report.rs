@@ -2,9 +2,12 @@
 
 use jiff::Timestamp;
 use serde::Serialize;
-use unpark_actuator::{settings, status};
+use unpark_actuator::settings::{self, Loaded};
+use unpark_actuator::status;
+use unpark_policy::Name;
 use unpark_protocol::SessionStatus;
-use unpark_store::Store;
+use unpark_store::{Record, RecordError, Store};
+use unpark_watcher::when;
 
 #[derive(PartialEq, Serialize)]
 pub struct Report {
@@ -18,16 +21,35 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn gather(store: &Store) -> Self {
+    pub fn gather(store: &Store, only: Option<&Name>) -> Self {
         let (records, damaged) = store.records();
-        let (loaded, pause) = (settings::load(store), store.paused_until());
-        let problems = damaged.iter().map(ToString::to_string).chain(loaded.problem.map(|it| it.to_string())).collect();
+        let mut report = Self::new(store, &records, &damaged, &settings::load(store));
+        report.sessions.retain(|session| only.is_none_or(|name| session.name == *name));
+        report
+    }
+
+    pub fn new(store: &Store, records: &[Record], damaged: &[RecordError], loaded: &Loaded) -> Self {
+        let pause = store.paused_until();
+        let problems =
+            damaged.iter().map(ToString::to_string).chain(loaded.problem.iter().map(ToString::to_string)).collect();
         Self {
-            sessions: status::of(store, &records),
+            sessions: status::of(store, records),
             enabled: loaded.settings.enabled,
             paused: pause.is_some(),
             paused_until: pause.filter(|&until| until != Timestamp::MAX),
             problems,
         }
+    }
+
+    /// What holds for every session.
+    pub fn notes(&self, now: Timestamp) -> Vec<String> {
+        let pause = self.paused.then(|| match self.paused_until {
+            Some(until) => {
+                format!("Resumes are paused until {}; `unpark pause --off` ends that.", when::clock(until, now))
+            }
+            None => "Resumes are paused until `unpark pause --off`.".into(),
+        });
+        let off = (!self.enabled).then(|| "Nothing is resumed, because the settings say `enabled = false`.".into());
+        pause.into_iter().chain(off).chain(self.problems.iter().cloned()).collect()
     }
 }
