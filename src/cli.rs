@@ -13,11 +13,12 @@ use unpark_policy::{Name, Priority, State};
 use crate::commands::control::{self, Calling};
 use crate::commands::run::Run;
 use crate::commands::steer::Which;
-use crate::commands::{audit, doctor, explain, log, pause, queue, report, shell, status, usage};
+use crate::commands::{audit, doctor, explain, log, pause, queue, report, setup, shell, status, usage};
+use crate::help;
 
-/// Resumes coding agents after usage limits and API errors.
+/// Resumes coding agents after limits, governs their quota, and finishes their tasks.
 #[derive(Parser)]
-#[command(name = "unpark", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "unpark", version, override_help = help::page(), after_help = EXAMPLES, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -25,11 +26,13 @@ pub struct Cli {
 
 pub const QUOTA_DRILL: &str = "quota";
 
+/// For the man page.
 const EXAMPLES: &str = "\
 Examples:
+  unpark setup              install the hook, the bridge, the shell functions and the timer
   unpark drill              watch a rehearsal, with no account needed
   unpark claude             run Claude Code, and resume it whenever it stops
-  unpark status             see what is parked, and until when";
+  unpark                    the live overview";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -164,7 +167,7 @@ pub enum Command {
         #[arg(long)]
         off: bool,
     },
-    /// Serve send, wait, read and prompt to an MCP client, on standard input and output
+    /// Serve sessions, their tasks and the usage to an MCP client, on standard input and output
     #[command(
         after_help = "Example, to register it with Claude Code:\n  claude mcp add --scope user unpark -- unpark mcp"
     )]
@@ -181,6 +184,8 @@ pub enum Command {
         #[arg(long, value_name = "PATH", requires = "subject")]
         client: Option<PathBuf>,
     },
+    /// Install all that this machine can use, after showing it and asking
+    Setup(setup::Options),
     /// Install the hook and the bridge in Claude Code, for sessions started without unpark
     #[command(after_help = "Examples:\n  unpark install-hook\n  unpark install-hook ~/.claude-work --no-wake")]
     InstallHook {
@@ -206,14 +211,14 @@ pub enum Command {
     /// Stop the timer and remove its files
     #[command(after_help = "Examples:\n  unpark uninstall-timer   sessions that it revived go on running")]
     UninstallTimer,
-    /// Remove the hook, the bridge, the shell function, the timer and all that unpark has stored
+    /// Undo `setup` and the other installers, and remove all that unpark has stored
     #[command(after_help = "Examples:\n  unpark uninstall\n  unpark uninstall --purge")]
     Uninstall {
         /// Remove your config.toml too
         #[arg(long)]
         purge: bool,
     },
-    /// Print a shell's completions
+    /// Print a shell's completions; `setup` installs them
     #[command(
         after_help = "Examples:\n  unpark completions bash > ~/.local/share/bash-completion/completions/unpark\n  unpark completions fish > ~/.config/fish/completions/unpark.fish"
     )]

@@ -10,8 +10,8 @@ use unpark_watcher::programs::own_path;
 use crate::cli::{AgentCommand, Command, QUOTA_DRILL};
 use crate::commands::run::{self, Run};
 use crate::commands::{
-    attach, audit, config, control, doctor, explain, hook, log, manual, mcp, pause, queue, reconcile, report, shell,
-    status, steer, timer, uninstall, usage,
+    attach, audit, completion, config, control, doctor, explain, hook, log, manual, mcp, pause, queue, reconcile,
+    report, setup, shell, status, steer, timer, uninstall, usage,
 };
 use crate::common::exit_status;
 use crate::input;
@@ -50,8 +50,9 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Read { name, calling } => control::run(name.as_deref(), Verb::Read, &calling),
         Command::AllowPrompts { name, off } => control::allow_prompts(name.as_deref(), off).map(done),
         Command::Mcp => mcp::run().map(done),
+        Command::Setup(options) => setup::run(&options),
         Command::Uninstall { purge } => uninstall::run(purge),
-        Command::Completions { shell } => manual::completions(shell).map(done),
+        Command::Completions { shell } => completion::script(shell).map(done),
         Command::Man { dir } => manual::man(&dir).map(done),
         Command::Drill { subject, client } => {
             let target = match subject {

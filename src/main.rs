@@ -7,6 +7,7 @@ mod commands;
 mod common;
 mod dispatch;
 mod figures;
+mod help;
 mod input;
 mod installation;
 mod journal;
@@ -25,6 +26,7 @@ use unpark_watcher::programs::own_path;
 
 use crate::commands::queue::later;
 use crate::commands::run::{self, Run};
+use crate::commands::{completion, overview};
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
@@ -48,7 +50,11 @@ fn main() -> ExitCode {
         Some(word) if AGENTS.iter().any(|agent| agent.name == word) => {
             run::run(Run { command: arguments, ..Run::default() })
         }
-        _ => dispatch::dispatch(cli::Cli::parse().command),
+        Some(completion::COMPLETE) => Ok(completion::answer(&arguments[1..])),
+        None if arguments.is_empty() && overview::can_draw() => overview::run(),
+        _ => dispatch::dispatch(
+            cli::Cli::try_parse().unwrap_or_else(|error| help::with_suggestion(error).exit()).command,
+        ),
     };
     outcome.unwrap_or_else(|error| {
         warn!("{error:#}");

@@ -1,6 +1,6 @@
 //! Printing that survives a closed pipe, and keeps other people's text from controlling the terminal.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use unpark_terminal::{Size, printable};
@@ -54,6 +54,10 @@ fn write(text: &str) -> bool {
     }
 }
 
+pub fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
 pub fn json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     raw(&(serde_json::to_string_pretty(value)? + "\n"));
     Ok(())
@@ -83,13 +87,22 @@ pub fn wrap(first: &str, text: &str, width: usize) -> Vec<String> {
     textwrap::wrap(&printable(text), whole_words).into_iter().map(String::from).collect()
 }
 
-/// With `~` for the home folder. A long path keeps its end, which is what tells folders apart.
-pub fn folder(path: &Path, home: Option<&Path>) -> String {
+/// With `~` for the home folder.
+pub fn from_home(path: &Path) -> String {
+    with_tilde(path, std::env::home_dir().as_deref())
+}
+
+fn with_tilde(path: &Path, home: Option<&Path>) -> String {
     let in_home = home.and_then(|home| path.strip_prefix(home).ok());
     let text = in_home.map_or(path.into(), |rest| Path::new("~").join(rest));
-    let text = text.components().as_path().to_string_lossy();
+    text.components().as_path().to_string_lossy().into_owned()
+}
+
+/// The same for a column. A long path keeps its end, which is what tells folders apart.
+pub fn folder(path: &Path, home: Option<&Path>) -> String {
+    let text = with_tilde(path, home);
     match text.chars().count().saturating_sub(FOLDER_WIDTH) {
-        0 => text.into_owned(),
+        0 => text,
         excess => "…".chars().chain(text.chars().skip(excess + 1)).collect(),
     }
 }

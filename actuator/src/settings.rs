@@ -47,7 +47,7 @@ impl Problem {
 pub fn load(store: &Store) -> Loaded {
     let last_good = store.last_good_settings();
     let kept = read(&last_good).unwrap_or_default();
-    let text = read(&path()).map_err(|error| Problem { line: None, said: OutsideText(error.to_string()) });
+    let text = users_text();
     let meant_to_hold = text.as_ref().is_ok_and(|text| ["use_credits", "[quota"].iter().any(|it| text.contains(it)));
     match text.and_then(|text| Ok((parse(&text)?, text))) {
         Ok((settings, text)) => {
@@ -65,6 +65,15 @@ pub fn load(store: &Store) -> Loaded {
             Loaded { settings, problem: Some(problem) }
         }
     }
+}
+
+/// The file's text, and what it says, without noting it as the last good one. No file reads as an empty one.
+pub fn peek() -> Result<(Settings, String), Problem> {
+    users_text().and_then(|text| Ok((parse(&text)?, text)))
+}
+
+fn users_text() -> Result<String, Problem> {
+    read(&path()).map_err(|error| Problem { line: None, said: OutsideText(error.to_string()) })
 }
 
 /// Every agent. The settings are read only if it comes to those that they describe.

@@ -1,6 +1,7 @@
 //! The status of every session, and a subscription to it. Both read files and ask no host, so one that hangs holds
 //! neither up.
 
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Duration;
@@ -78,6 +79,7 @@ fn unwatched(name: Name, running: Running) -> SessionStatus {
 /// Tells its holder when to read the status again.
 pub struct Subscription {
     store: Store,
+    further: Vec<PathBuf>,
     files: FileEvents,
     changed: Receiver<()>,
 }
@@ -85,14 +87,21 @@ pub struct Subscription {
 impl Subscription {
     pub fn new(store: &Store) -> Self {
         let (sender, changed) = mpsc::sync_channel(1);
-        Self { store: store.clone(), files: FileEvents::new(true, move || _ = sender.try_send(())), changed }
+        let files = FileEvents::new(true, move || _ = sender.try_send(()));
+        Self { store: store.clone(), further: Vec::new(), files, changed }
+    }
+
+    /// A change to one of these counts too.
+    #[must_use]
+    pub fn with(self, further: impl Into<Vec<PathBuf>>) -> Self {
+        Self { further: further.into(), ..self }
     }
 
     /// Blocks until `last` may no longer be true, or at most until `limit` has passed.
     pub fn wait(&mut self, last: &[SessionStatus], limit: Option<Duration>) {
         let registries = adopt::accounts(&self.store).map(|(adoption, dir)| (adoption.registry)(&dir));
         let own = [self.store.sessions_dir(), self.store.pause_file(), settings::path()];
-        let is_new = self.files.watch(&registries.chain(own).collect::<Vec<_>>());
+        let is_new = self.files.watch(&registries.chain(own).chain(self.further.clone()).collect::<Vec<_>>());
         // An agent that nothing watches can die without touching a file.
         let is_blind = last.iter().any(|status| status.pid.is_some() && status.supervisor_pid.is_none());
         let reread = (is_blind || self.files.trouble().is_some() || self.files.is_lossy()).then_some(REREAD);

@@ -6,6 +6,7 @@ mod error;
 pub mod file;
 pub mod json;
 pub mod read_only;
+pub mod setting;
 pub mod shell;
 pub mod timer;
 

@@ -12,7 +12,7 @@ mod session;
 mod tasks;
 
 pub use changes::{Changes, Commit, Lines};
-pub use needs::{Need, NeedKind};
+pub use needs::{Need, NeedKind, present_need};
 pub use reopen::way_back;
 pub use report::{Report, last_evening};
 pub use session::SessionReport;

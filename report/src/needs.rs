@@ -39,7 +39,7 @@ pub enum NeedKind {
 pub fn of(record: Option<&Record>, past: &SessionPast, tasks: &[TaskLine], command: &str) -> Vec<Need> {
     let need = |kind, at, what| Need { kind, at, what, output: None, command: command.into() };
     let present = record.and_then(|record| {
-        let (kind, what) = of_state(record)?;
+        let (kind, what) = present_need(record)?;
         let since = record.session.stretch.map(|stretch| stretch.since).or(record.session.exit.map(|exit| exit.at));
         let need = need(kind, since, what);
         Some(if kind == NeedKind::NotRunning { Need { command: "unpark reconcile".into(), ..need } } else { need })
@@ -63,7 +63,8 @@ pub fn of(record: Option<&Record>, past: &SessionPast, tasks: &[TaskLine], comma
     present.into_iter().chain(failed).chain(billed).chain(declined).collect()
 }
 
-fn of_state(record: &Record) -> Option<(NeedKind, String)> {
+/// What its state asks of the user.
+pub fn present_need(record: &Record) -> Option<(NeedKind, String)> {
     let (session, (state, reason)) = (&record.session, record.session.shown(record.live));
     let kind = match state {
         _ if record.agent.is_none() => return None,

@@ -1,6 +1,5 @@
 //! `attach`.
 
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -25,7 +24,7 @@ pub fn run(name: Option<&str>) -> Result<ExitCode> {
             |record| record.live,
         ],
     )?;
-    ensure!(io::stdin().is_terminal() && io::stdout().is_terminal(), "`unpark attach` needs a terminal");
+    ensure!(output::has_terminal(), "`unpark attach` needs a terminal");
     ensure!(
         launch::session_around(&store, std::process::id()).as_ref() != Some(record.name()),
         "this is session {} already",

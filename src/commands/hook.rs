@@ -70,7 +70,7 @@ fn config_dir(given: Option<PathBuf>) -> Result<PathBuf> {
         .context("there is no home folder. Name Claude Code's config folder as an argument")
 }
 
-fn programs() -> Result<Programs> {
+pub fn programs() -> Result<Programs> {
     let paths = installation::own_paths()?;
     let complete = paths.iter().map(|path| Programs::beside(path)).find(|programs| programs.hook.is_file());
     complete.with_context(|| {

@@ -1,4 +1,4 @@
-//! `completions` and `man`, made from the command line's own definition.
+//! `man`, made from the command line's own definition.
 
 use std::path::Path;
 
@@ -6,14 +6,6 @@ use anyhow::{Context, Result};
 use clap::CommandFactory;
 
 use crate::cli::Cli;
-use crate::output;
-
-pub fn completions(shell: clap_complete::Shell) -> Result<()> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "unpark", &mut script);
-    output::raw(&String::from_utf8_lossy(&script));
-    Ok(())
-}
 
 pub fn man(dir: &Path) -> Result<()> {
     let written = std::fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(Cli::command(), dir));

@@ -2,6 +2,7 @@
 
 pub mod attach;
 pub mod audit;
+pub mod completion;
 pub mod config;
 pub mod control;
 pub mod doctor;
@@ -10,11 +11,13 @@ pub mod hook;
 pub mod log;
 pub mod manual;
 pub mod mcp;
+pub mod overview;
 pub mod pause;
 pub mod queue;
 pub mod reconcile;
 pub mod report;
 pub mod run;
+pub mod setup;
 pub mod shell;
 pub mod status;
 pub mod steer;

@@ -21,6 +21,7 @@ use unpark_terminal::Size;
 use unpark_watcher::programs::own_path;
 
 use crate::common::{agent_named, load_settings};
+use crate::output;
 
 #[derive(Args, Default)]
 pub struct Run {
@@ -55,9 +56,7 @@ pub fn run(options: Run) -> Result<ExitCode> {
         Mode::Interactive if agent.is_some() && !detach && !io::stdout().is_terminal() => Mode::Headless,
         mode => mode,
     };
-    if !detach
-        && (mode == Mode::OneShot || agent.is_none() && !(io::stdin().is_terminal() && io::stdout().is_terminal()))
-    {
+    if !detach && (mode == Mode::OneShot || agent.is_none() && !output::has_terminal()) {
         return pass_through(&command);
     }
     let store = Store::locate()?;

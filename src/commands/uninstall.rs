@@ -10,6 +10,7 @@ use unpark_installer::shell::{self, Shell};
 use unpark_policy::{Request, Role};
 use unpark_store::{Record, Store};
 
+use super::setup::credits;
 use crate::installation::{homes, own_paths};
 use crate::sessions;
 
@@ -47,10 +48,11 @@ pub fn run(purge: bool) -> Result<ExitCode> {
     }
     for shell in Shell::ALL {
         report(
-            format!("the function from {}", shell.startup_file(&homes).display()),
+            format!("the block from {}", shell.startup_file(&homes).display()),
             shell::uninstall(shell, &homes).map_err(Into::into),
         );
     }
+    report(format!("what `unpark setup` wrote in {}", settings::path().display()), credits::uninstall());
     for record in adopted.iter().filter(|record| record.live) {
         let resume = if record.session.is_parked() { ", and its pending resume" } else { "" };
         report(

@@ -1,14 +1,16 @@
-//! Shell functions that make an agent's plain command run under unpark.
+//! Shell functions that make an agent's plain command run under unpark, and the completion of unpark's own.
 
 mod block;
+mod completion;
 mod functions;
 mod kind;
 
 use std::path::PathBuf;
 
+pub use self::completion::completion_file;
 pub use self::kind::Shell;
 use crate::common::{Homes, Installed, Presence, program_text};
-use crate::error::Error;
+use crate::error::{Error, Problem};
 use crate::file;
 
 /// A function for each of `names`, which calls `unpark NAME`.
@@ -25,10 +27,14 @@ pub struct Inspection {
     pub bypasses: Vec<(usize, String)>,
 }
 
+fn body(shell: Shell, wanted: &Functions) -> Result<String, Problem> {
+    Ok(functions::source(shell, program_text(&wanted.unpark)?, &wanted.names) + completion::source(shell))
+}
+
 pub fn install(shell: Shell, homes: &Homes, wanted: &Functions) -> Result<Installed, Error> {
     let mut before = Presence::Absent;
     file::edit(&shell.startup_file(homes), |text| {
-        let body = functions::source(shell, program_text(&wanted.unpark)?, &wanted.names);
+        let body = body(shell, wanted)?;
         before = block::presence(text, &body)?;
         block::with(text, &body).map(Some)
     })?;
@@ -43,7 +49,7 @@ pub fn uninstall(shell: Shell, homes: &Homes) -> Result<bool, Error> {
 
 pub fn inspect(shell: Shell, homes: &Homes, wanted: &Functions) -> Result<Inspection, Error> {
     file::read(&shell.startup_file(homes), |text| {
-        let body = functions::source(shell, program_text(&wanted.unpark)?, &wanted.names);
+        let body = body(shell, wanted)?;
         let bypasses = block::lines_outside(text.unwrap_or_default())?.into_iter().filter_map(|(number, line)| {
             let name = wanted.names.iter().find(|name| functions::is_bypass(shell, line, name))?;
             Some((number, name.clone()))

@@ -29,30 +29,41 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let store = Store::locate()?;
-    let loaded = settings::load(&store);
+    Ok(exit_status(examine(&Store::locate()?, options.notify, |_| true)))
+}
+
+/// Only what is wrong, and the last line.
+pub fn verdict(store: &Store) {
+    examine(store, false, |level| level != Level::Fine);
+}
+
+/// True if nothing is serious.
+fn examine(store: &Store, notify: bool, is_shown: fn(Level) -> bool) -> bool {
+    let loaded = settings::load(store);
     let mut levels = Vec::new();
     // Each part is printed as it is done, since a client or a webhook may be slow to answer.
     let mut report = |subject: &str, findings: Vec<Finding>| {
         for finding in findings {
-            print(subject, &finding);
+            if is_shown(finding.level) {
+                print(subject, &finding);
+            }
             levels.push(finding.level);
         }
     };
-    let (clients, findings) = agents::clients(&store);
+    let (clients, findings) = agents::clients(store);
     report("agents", findings);
     report("unpark", installed::programs());
     report("shell", installed::shell_functions());
     report("timer", installed::timer(&loaded.settings));
-    report("timer", protected_folders::check(&store));
-    report("settings", files::settings(&store, &loaded));
-    report("folders", files::state(&store));
-    report("sessions", agents::sessions(&store));
+    report("timer", protected_folders::check(store));
+    report("settings", files::settings(store, &loaded));
+    report("folders", files::state(store));
+    report("sessions", agents::sessions(store));
     if loaded.settings.quota.holds() {
-        report("quota", quota::check(&store, &clients));
+        report("quota", quota::check(store, &clients));
     }
-    report("notices", notices::routes(&store, &loaded.settings));
-    if options.notify {
+    report("notices", notices::routes(store, &loaded.settings));
+    if notify {
         report("test", notices::send_test(&loaded.settings));
     }
 
@@ -62,7 +73,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         (0, warnings) => say!("\nNothing is serious. Warnings: {warnings}."),
         (serious, warnings) => say!("\nSerious: {serious}. Warnings: {warnings}."),
     }
-    Ok(exit_status(count(Level::Serious) == 0))
+    count(Level::Serious) == 0
 }
 
 fn print(subject: &str, finding: &Finding) {

@@ -8,6 +8,7 @@ use unpark_terminal::printable;
 use unpark_watcher::when;
 
 use super::words;
+use crate::output;
 
 const TASK_WIDTH: usize = 120;
 
@@ -23,12 +24,12 @@ pub fn render(store: &Store, session: &SessionStatus, now: Timestamp) -> String 
         ("Next", Some(words::outlook(session, now))),
         ("Tasks", Some(words::tasks(session))),
         ("First task", first_task().map(|file| format!("{}: {}", file.id, title(&file.task.text, TASK_WIDTH)))),
-        ("Folder", Some(session.cwd.display().to_string())),
+        ("Folder", Some(output::from_home(&session.cwd))),
         ("Branch", words::branch(session).map(Into::into)),
         ("Window", session.pid.map(|_| words::window(session).into())),
         ("Delivery", session.delivery.map(|way| way.to_string())),
         ("Priority", session.agent.as_ref().map(|_| session.priority.to_string())),
-        ("Account", session.config_dir.as_ref().map(|dir| dir.display().to_string())),
+        ("Account", session.config_dir.as_ref().map(|dir| output::from_home(dir))),
         ("Conversation", session.session_id.clone()),
         ("Process", session.pid.map(|pid| pid.to_string())),
     ];

@@ -43,12 +43,13 @@ impl Report {
 
     /// What holds for every session.
     pub fn notes(&self, now: Timestamp) -> Vec<String> {
-        let pause = self.paused.then(|| match self.paused_until {
-            Some(until) => {
-                format!("Resumes are paused until {}; `unpark pause --off` ends that.", when::clock(until, now))
-            }
-            None => "Resumes are paused until `unpark pause --off`.".into(),
-        });
+        let pause =
+            (self.paused && self.paused_until.is_none_or(|until| until > now)).then(|| match self.paused_until {
+                Some(until) => {
+                    format!("Resumes are paused until {}; `unpark pause --off` ends that.", when::clock(until, now))
+                }
+                None => "Resumes are paused until `unpark pause --off`.".into(),
+            });
         let off = (!self.enabled).then(|| "Nothing is resumed, because the settings say `enabled = false`.".into());
         pause.into_iter().chain(off).chain(self.problems.iter().cloned()).collect()
     }

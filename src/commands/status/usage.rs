@@ -16,10 +16,8 @@ pub fn parts(accounts: &[(Account, Usage)], now: Timestamp) -> Vec<String> {
     accounts.iter().map(part).collect()
 }
 
-/// Its folder's name tells two accounts of one agent apart.
 fn label(account: &Account) -> Option<Name> {
-    let folder = account.config_dir.file_name().and_then(|name| name.to_str()?.trim_start_matches('.').parse().ok());
-    folder.or_else(|| account.agent.parse().ok())
+    figures::folder_name(account).or_else(|| account.agent.parse().ok())
 }
 
 fn windows(usage: &Usage, now: Timestamp) -> String {

@@ -107,15 +107,8 @@ fn end(until: Option<Timestamp>, window: &WindowUse, now: Timestamp) -> String {
 
 /// `#` is used, `.` is free and `=` is kept.
 fn bar(used: f64, kept: Option<Share>) -> String {
-    let cells = |percent: f64| (percent / 100.0 * f64::from(CELLS)).round() as u8;
-    let used = cells(used).min(if used < 100.0 { CELLS - 1 } else { CELLS });
-    let kept_from = CELLS.saturating_sub(kept.map_or(0, |share| cells(share.0).max(1)));
-    let cell = |index| match index {
-        _ if index < used => '#',
-        _ if index < kept_from => '.',
-        _ => '=',
-    };
-    (0..CELLS).map(cell).collect()
+    let [used, free, kept] = figures::bar(used, kept, CELLS);
+    ["#".repeat(used), ".".repeat(free), "=".repeat(kept)].concat()
 }
 
 fn hold(record: &Record, now: Timestamp) -> Option<String> {

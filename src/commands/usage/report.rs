@@ -37,11 +37,7 @@ pub struct KeptWindow {
 
 impl Report {
     pub fn new(accounts: &[(Account, Usage)], rules: &Rules, now: Timestamp) -> Self {
-        let quota = &rules.settings.quota;
-        let with_reserve = |window: WindowUse| {
-            let is_kept = window.resets_at.is_none_or(|reset| quota.kept_until(&window.kind, reset, &rules.zone) > now);
-            KeptWindow { kept_percent: quota.keep.of(&window.kind).filter(|_| is_kept).map_or(0.0, |it| it.0), window }
-        };
+        let with_reserve = |window: WindowUse| KeptWindow { kept_percent: kept_percent(&window, rules, now), window };
         let shown = |(account, usage): &(Account, Usage)| AccountUse {
             agent: account.agent.clone(),
             config_dir: account.config_dir.to_string_lossy().into_owned(),
@@ -54,20 +50,43 @@ impl Report {
     }
 }
 
-/// Every account with figures: those that its sessions have stored, and any later ones in the agent's own files.
-pub fn accounts(store: &Store) -> Vec<(Account, Usage)> {
-    let mut all = store.usages();
+pub fn kept_percent(window: &WindowUse, rules: &Rules, now: Timestamp) -> f64 {
+    let quota = &rules.settings.quota;
+    let is_kept = window.resets_at.is_none_or(|reset| quota.kept_until(&window.kind, reset, &rules.zone) > now);
+    quota.keep.of(&window.kind).filter(|_| is_kept).map_or(0.0, |share| share.0)
+}
+
+/// The figures in the agents' own files.
+pub type Recorded = Vec<(Account, Vec<Reading>)>;
+
+pub fn recorded(store: &Store) -> Recorded {
+    let (stored, mut all) = (store.usages(), Recorded::new());
     for agent in &AGENTS {
-        let Some(recorded) = agent.quota.as_ref().and_then(|quota| quota.recorded) else { continue };
-        for config_dir in agent.config_dirs(store) {
-            let account = Account { agent: agent.name.to_string(), config_dir, provider: None };
-            if all.iter().all(|(known, _)| store.usage_file(known) != store.usage_file(&account)) {
-                all.push((account, Usage::default()));
+        let Some(read) = agent.quota.as_ref().and_then(|quota| quota.recorded) else { continue };
+        let known = stored.iter().map(|(account, _)| account.clone()).filter(|account| account.agent == agent.name);
+        let account = |config_dir| Account { agent: agent.name.to_string(), config_dir, provider: None };
+        for account in known.chain(agent.config_dirs(store).into_iter().map(account)) {
+            if all.iter().all(|(other, _)| store.usage_file(other) != store.usage_file(&account)) {
+                let readings = read(&account.config_dir);
+                all.push((account, readings));
             }
         }
-        for (account, usage) in all.iter_mut().filter(|(account, _)| account.agent == agent.name) {
-            catch_up(usage, &recorded(&account.config_dir), Timestamp::now());
-        }
+    }
+    all
+}
+
+/// Every account with figures: those that its sessions have stored, and any later ones in the agent's own files.
+pub fn accounts(store: &Store) -> Vec<(Account, Usage)> {
+    accounts_with(store, &recorded(store))
+}
+
+pub fn accounts_with(store: &Store, recorded: &Recorded) -> Vec<(Account, Usage)> {
+    let mut all = store.usages();
+    for (account, readings) in recorded {
+        let stored = all.iter().position(|(known, _)| store.usage_file(known) == store.usage_file(account));
+        let (account, mut usage) = stored.map_or_else(|| (account.clone(), Usage::default()), |at| all.remove(at));
+        catch_up(&mut usage, readings, Timestamp::now());
+        all.push((account, usage));
     }
     all.retain(|(_, usage)| usage.as_of().is_some());
     all.sort_by(|(one, _), (other, _)| one.cmp(other));

@@ -9,7 +9,7 @@ pub use self::entry::{Programs, permission_group};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use unpark_installer::{Error, Installed, Problem, file};
+use unpark_installer::{Error, Installed, Presence, Problem, file};
 
 /// What a settings file says about unpark. The paths may no longer exist.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,6 +51,17 @@ pub fn uninstall(config_dir: &Path) -> Result<bool, Error> {
     // The client ignores a whole file in which a hook has no command.
     let ours = "the whole hook around each of these lines, from its `{` to its `}`";
     file::take_out(&settings_path(config_dir), settings::without_ours, (ours, entry::lines_in))
+}
+
+/// How what is registered compares with `programs`.
+pub fn presence(config_dir: &Path, programs: &Programs) -> Result<Presence, Error> {
+    file::read(&settings_path(config_dir), |text| {
+        Ok(match settings::entries(text)? {
+            entries if entries.is_empty() => Presence::Absent,
+            entries if entry::are_current(&entries, programs) => Presence::Current,
+            _ => Presence::Outdated,
+        })
+    })
 }
 
 pub fn inspect(config_dir: &Path) -> Result<Registration, Error> {

@@ -1,0 +1,139 @@
+//! A bare `unpark`: every account and session, live.
+//!
+//! `scene` reads what there is to show, `model` turns keys into actions, and `draw` paints both. This file waits for
+//! events and carries the actions out.
+
+mod accounts;
+mod draw;
+mod events;
+mod model;
+mod palette;
+mod scene;
+mod screen;
+mod sessions;
+
+use std::env;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use rustix::process::{Pid, Signal};
+use unpark_actuator::client::{self, Source};
+use unpark_actuator::orphan;
+use unpark_policy::{Name, Task};
+use unpark_store::{Record, Store};
+use unpark_terminal::exit_code;
+use unpark_watcher::programs::own_path;
+
+use self::events::{Event, Events};
+use self::model::{Action, Model, Outcome};
+use self::palette::Palette;
+use self::screen::Screen;
+use crate::output;
+
+pub fn can_draw() -> bool {
+    output::has_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+pub fn run() -> Result<ExitCode> {
+    let (store, palette) = (Store::locate()?, Palette::from_env());
+    let (events, scene) = Events::start(&store)?;
+    let (mut model, mut screen) = (Model::new(scene), Screen::open()?);
+    events.read_key();
+    loop {
+        let now = Timestamp::now();
+        screen.draw(|frame| draw::all(frame, &mut model, palette, now))?;
+        let input = match events.next(model.scene.outdated_in(now)) {
+            None => continue,
+            Some(Event::Input(input)) => input,
+            Some(Event::Signal(signal)) => return Ok(exit_code::of_signal(signal).into()),
+            Some(Event::Continued) => {
+                screen.take()?;
+                continue;
+            }
+            Some(event) => {
+                hear(&mut model, event);
+                continue;
+            }
+        };
+        match model.press(&input) {
+            None => {}
+            Some(Action::Quit) => return Ok(ExitCode::SUCCESS),
+            Some(Action::Redraw) => screen.take()?,
+            Some(Action::Suspend) => screen.suspend()?,
+            Some(Action::Attach(name)) => {
+                if let Some(signal) = attach(&name, &mut screen, &events, &mut model)? {
+                    return Ok(exit_code::of_signal(signal).into());
+                }
+            }
+            Some(Action::Ask(name, request)) => {
+                ask(&store, &events, name, None, move |store, record| orphan::ask(store, record, request))
+            }
+            Some(Action::Queue(name, text)) => ask(&store, &events, name, Some(text.clone()), move |_, record| {
+                Ok(client::queue(record, Task { text, until: None }, Source::Overview)?.1)
+            }),
+        }
+        events.read_key();
+    }
+}
+
+fn hear(model: &mut Model, event: Event) {
+    match event {
+        Event::Changed(scene) => model.show(*scene),
+        Event::Answered(outcome) => model.report(outcome),
+        Event::Input(_) | Event::Signal(_) | Event::Continued | Event::Detached { .. } => {}
+    }
+}
+
+/// In the background, since a session may take seconds to answer. `draft` comes back if it refuses.
+fn ask(
+    store: &Store,
+    events: &Events,
+    name: Name,
+    draft: Option<String>,
+    request: impl FnOnce(&Store, &Record) -> Result<String> + Send + 'static,
+) {
+    let store = store.clone();
+    events.after(move || {
+        let answer = crate::sessions::named(&store, name.as_str()).and_then(|record| request(&store, &record));
+        Event::Answered(
+            answer.map_or_else(|error| Outcome::Refused { why: format!("{error:#}"), draft }, Outcome::Done),
+        )
+    });
+}
+
+/// Gives the terminal to `unpark attach` until that ends. A signal that comes meanwhile ends both, and is returned.
+///
+/// It is a process of its own, since a window reads the keyboard for as long as its process lives.
+fn attach(name: &Name, screen: &mut Screen, events: &Events, model: &mut Model) -> Result<Option<i32>> {
+    screen.give_back();
+    let mut window = Command::new(own_path()?).args(["attach", name.as_str()]).spawn().context("cannot attach")?;
+    let (pid, mut ended_by) = (Pid::from_child(&window), None);
+    events.after(move || Event::Detached { cleanly: window.wait().is_ok_and(|status| status.success()) });
+    loop {
+        match events.next(None) {
+            Some(Event::Signal(signal)) => {
+                ended_by = Some(signal);
+                // It fails only if the window has just ended by itself.
+                let _ = rustix::process::kill_process(pid, Signal::TERM);
+            }
+            Some(Event::Detached { .. }) if ended_by.is_some() => return Ok(ended_by),
+            Some(Event::Detached { cleanly: true }) => return screen.take().map(|()| None),
+            Some(Event::Detached { cleanly: false }) => break,
+            Some(event) => hear(model, event),
+            None => {}
+        }
+    }
+    // What went wrong is on the screen, which the overview would cover.
+    screen.prompt("Press any key to go back to the overview.")?;
+    events.read_key();
+    loop {
+        match events.next(None) {
+            Some(Event::Signal(signal)) => return Ok(Some(signal)),
+            Some(Event::Input(input)) if input.is_key_press() => return screen.take().map(|()| None),
+            Some(Event::Input(_)) => events.read_key(),
+            Some(event) => hear(model, event),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What is selected and open, and what each key does. It has no I/O.
+
+use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::widgets::TableState;
+use tui_input::Input;
+use tui_input::backend::crossterm::EventHandler;
+use unpark_policy::{Name, Request, counted};
+
+use super::scene::{Row, Scene};
+
+const PAGE: isize = 10;
+
+pub const KEYS: [(&str, &str); 11] = [
+    ("↑ ↓, k j", "select a session"),
+    ("PgUp PgDn, g G", "ten up or down, the first, the last"),
+    ("Enter", "attach to it; detaching comes back here"),
+    ("r", "resume it now"),
+    ("c", "cancel its pending resume"),
+    ("a", "add a task to its queue"),
+    ("x", "end it, after a question"),
+    ("Ctrl+L", "draw the screen again"),
+    ("Ctrl+Z", "suspend the overview"),
+    ("?", "show these keys"),
+    ("q, Ctrl+C", "leave; the sessions go on"),
+];
+
+pub enum Action {
+    Quit,
+    Redraw,
+    Suspend,
+    Attach(Name),
+    Ask(Name, Request),
+    Queue(Name, String),
+}
+
+pub enum Outcome {
+    Done(String),
+    Refused { why: String, draft: Option<String> },
+}
+
+/// Each dialog holds its session's name, since the rows may move under it.
+#[derive(Default)]
+pub enum Dialog {
+    #[default]
+    None,
+    Keys,
+    Confirm {
+        question: String,
+        name: Name,
+        request: Request,
+    },
+    Task(Name),
+}
+
+pub struct Model {
+    pub scene: Scene,
+    pub table: TableState,
+    pub dialog: Dialog,
+    /// The text of a task. It outlasts its dialog until a session has taken it.
+    pub draft: Input,
+    /// What came of the last action, until the next key. An error is a refusal.
+    pub message: Option<Result<String, String>>,
+}
+
+impl Model {
+    pub fn new(scene: Scene) -> Self {
+        let table = TableState::new().with_selected(0);
+        Self { scene, table, dialog: Dialog::None, draft: Input::default(), message: None }
+    }
+
+    pub fn selected(&self) -> Option<&Row> {
+        self.scene.rows.get(self.table.selected()?)
+    }
+
+    /// The selection stays with its session.
+    pub fn show(&mut self, scene: Scene) {
+        let name = self.selected().map(|row| &row.status.name);
+        let moved = scene.rows.iter().position(|row| Some(&row.status.name) == name);
+        self.table.select(moved.or(self.table.selected()));
+        self.scene = scene;
+        self.step(0);
+    }
+
+    pub fn report(&mut self, outcome: Outcome) {
+        self.message = Some(match outcome {
+            Outcome::Done(sentence) => Ok(sentence),
+            Outcome::Refused { why, draft } => {
+                if let Some(text) = draft {
+                    self.draft = Input::new(text + self.draft.value());
+                }
+                Err(why)
+            }
+        });
+    }
+
+    pub fn press(&mut self, event: &Event) -> Option<Action> {
+        if let (Event::Paste(text), Dialog::Task(_)) = (event, &self.dialog) {
+            self.paste(text);
+        }
+        let key = event.as_key_press_event()?;
+        self.message = None;
+        let action = match (std::mem::take(&mut self.dialog), key.code) {
+            (Dialog::None, _) => self.command(key),
+            (Dialog::Confirm { name, request, .. }, KeyCode::Char('y' | 'Y')) => Some(Action::Ask(name, request)),
+            (Dialog::Task(name), _) => self.edit(name, key),
+            (Dialog::Keys | Dialog::Confirm { .. }, _) => None,
+        };
+        if let Some(Action::Ask(name, _) | Action::Queue(name, _)) = &action {
+            self.message = Some(Ok(format!("Waiting for {name} to answer…")));
+        }
+        action
+    }
+
+    fn command(&mut self, key: KeyEvent) -> Option<Action> {
+        match (key.modifiers - KeyModifiers::SHIFT, key.code) {
+            (KeyModifiers::CONTROL, KeyCode::Char('c')) => return Some(Action::Quit),
+            (KeyModifiers::CONTROL, KeyCode::Char('l')) => return Some(Action::Redraw),
+            (KeyModifiers::CONTROL, KeyCode::Char('z')) => return Some(Action::Suspend),
+            (modifiers, _) if !modifiers.is_empty() => {}
+            (_, KeyCode::Char('q')) => return Some(Action::Quit),
+            (_, KeyCode::Char('?')) => self.dialog = Dialog::Keys,
+            (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
+            (_, KeyCode::Down | KeyCode::Char('j')) => self.step(1),
+            (_, KeyCode::PageUp) => self.step(-PAGE),
+            (_, KeyCode::PageDown) => self.step(PAGE),
+            (_, KeyCode::Home | KeyCode::Char('g')) => self.step(isize::MIN),
+            (_, KeyCode::End | KeyCode::Char('G')) => self.step(isize::MAX),
+            (_, code) => return self.act_on_selected(code),
+        }
+        None
+    }
+
+    fn act_on_selected(&mut self, code: KeyCode) -> Option<Action> {
+        let status = &self.selected()?.status;
+        let name = status.name.clone();
+        let confirm = |question, request| Dialog::Confirm { question, name: name.clone(), request };
+        self.dialog = match code {
+            KeyCode::Enter => return Some(Action::Attach(name)),
+            KeyCode::Char('c') => return Some(Action::Ask(name, Request::Cancel)),
+            KeyCode::Char('r') if status.hold.is_none() => return Some(Action::Ask(name, Request::Resume)),
+            KeyCode::Char('r') => {
+                confirm(format!("{name} is held. Go on now, which may use the reserve or credits?"), Request::Resume)
+            }
+            KeyCode::Char('x') => match status.tasks_waiting + usize::from(status.task.is_some()) {
+                0 => confirm(format!("End {name}?"), Request::Stop),
+                tasks => confirm(format!("End {name}, and drop its {}?", counted(tasks, "task")), Request::Stop),
+            },
+            KeyCode::Char('a') => Dialog::Task(name),
+            _ => Dialog::None,
+        };
+        None
+    }
+
+    fn edit(&mut self, name: Name, key: KeyEvent) -> Option<Action> {
+        match (key.modifiers, key.code) {
+            (_, KeyCode::Esc) | (KeyModifiers::CONTROL, KeyCode::Char('c')) => {}
+            (_, KeyCode::Enter) if self.draft.value().trim().is_empty() => {}
+            (_, KeyCode::Enter) => return Some(Action::Queue(name, self.draft.value_and_reset())),
+            _ => {
+                self.draft.handle_event(&Event::Key(key));
+                self.dialog = Dialog::Task(name);
+            }
+        }
+        None
+    }
+
+    fn paste(&mut self, text: &str) {
+        // A terminal pastes each line end as a carriage return.
+        let (text, (before, after)) = (text.replace("\r\n", "\n").replace('\r', "\n"), self.around_cursor());
+        let cursor = self.draft.cursor() + text.chars().count();
+        self.draft = Input::new([before, &text, after].concat()).with_cursor(cursor);
+    }
+
+    pub fn around_cursor(&self) -> (&str, &str) {
+        let text = self.draft.value();
+        text.split_at(text.char_indices().nth(self.draft.cursor()).map_or(text.len(), |(at, _)| at))
+    }
+
+    fn step(&mut self, by: isize) {
+        let at = self.table.selected().unwrap_or_default().saturating_add_signed(by);
+        self.table.select(Some(at.min(self.scene.rows.len().saturating_sub(1))));
+    }
+}
