@@ -1,4 +1,4 @@
-//! What a session and the bridge inside its agent tell each other. `docs/link.md` has the link itself.
+//! What a session and the bridge inside its agent tell each other. `docs/agents.md` has the link itself.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;

@@ -1,4 +1,4 @@
-//! The link between a bridge and its session: one JSON object a line, each way. `docs/link.md` describes it.
+//! The link between a bridge and its session: one JSON object a line, each way. `docs/agents.md` describes it.
 
 use serde::{Deserialize, Serialize};
 use unpark_policy::{Abilities, Report, Words};

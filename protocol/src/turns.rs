@@ -1,4 +1,4 @@
-//! What a bridge that `can` report `turns` tells of its conversation. `docs/link.md` describes it.
+//! What a bridge that `can` report `turns` tells of its conversation. `docs/agents.md` describes it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

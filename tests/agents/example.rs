@@ -1,4 +1,4 @@
-//! The agent in `docs/link.md`, run as it stands there.
+//! The agent with a bridge in `docs/agents.md`, run as it stands there.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
@@ -7,7 +7,8 @@ use std::sync::mpsc;
 use crate::support::*;
 
 fn example(language: &str) -> &'static str {
-    let (_, block) = include_str!("../../docs/link.md").split_once(&format!("```{language}\n")).unwrap();
+    let (_, section) = include_str!("../../docs/agents.md").split_once("### A complete bridge").unwrap();
+    let (_, block) = section.split_once(&format!("```{language}\n")).unwrap();
     block.split_once("```").unwrap().0
 }
 

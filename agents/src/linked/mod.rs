@@ -1,5 +1,5 @@
 //! What agents have in common whose bridge tells unpark everything. They are never sent a key, and none of their files
-//! is followed. `docs/link.md` is the protocol, and `bridge/` the part of it that unpark's own bridges share.
+//! is followed. `docs/agents.md` has the protocol, and `bridge/` the part of it that unpark's own bridges share.
 
 mod failure;
 mod follower;

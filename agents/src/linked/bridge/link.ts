@@ -1,4 +1,4 @@
-// A bridge's end of the link, for an agent that runs its plugins on Node or Bun. `docs/link.md` has the protocol.
+// A bridge's end of the link, for an agent that runs its plugins on Node or Bun. `docs/agents.md` has the protocol.
 //
 // It decides nothing, reports no draft's text, and lets no error of its own reach the agent.
 
