@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use crate::support::*;
 
 fn example(language: &str) -> &'static str {
-    let (_, section) = include_str!("../../docs/agents.md").split_once("### A complete bridge").unwrap();
+    let (_, section) = include_str!("../../docs/agents.md").split_once("## An agent with a bridge").unwrap();
     let (_, block) = section.split_once(&format!("```{language}\n")).unwrap();
     block.split_once("```").unwrap().0
 }
