@@ -20,9 +20,7 @@ fn plain(machine: &Machine) -> Agent<'_> {
 
 /// The wakes that are waiting for this agent.
 fn wakes(agent: &Agent) -> usize {
-    let processes = said(&agent.machine.run("ps", &["-ww", "-A", "-o", "ppid=,args="], b"").unwrap());
-    let is_wake = |line: &&str| line.trim().starts_with(&format!("{} ", agent.pid)) && line.trim().ends_with(" wake");
-    processes.lines().filter(is_wake).count()
+    agent.machine.processes().iter().filter(|it| it.parent == agent.pid && it.command_line.ends_with(" wake")).count()
 }
 
 #[test]
@@ -244,6 +242,7 @@ impl Drop for Tmux<'_> {
 
 #[test]
 fn in_tmux_one_esc_frees_the_wake_from_behind_the_menu() {
+    needs!("tmux");
     let machine = with_wake();
     let tmux = Tmux(&machine);
     let mut agent = tmux.agent_at_the_menu();
@@ -254,6 +253,7 @@ fn in_tmux_one_esc_frees_the_wake_from_behind_the_menu() {
 
 #[test]
 fn a_pane_in_copy_mode_or_with_synchronised_or_disabled_input_gets_no_key() {
+    needs!("tmux");
     for command in [&["copy-mode"][..], &["set-option", "-w", "synchronize-panes", "on"], &["select-pane", "-d"]] {
         let machine = with_wake();
         let tmux = Tmux(&machine);

@@ -159,8 +159,8 @@ fn what_is_stored_is_private_and_holds_no_secret_or_conversation() {
     assert!(!stored.contains(SECRET) && !stored.contains("do the work"), "{stored}");
     assert_eq!(machine.state_dir().metadata().unwrap().permissions().mode() & 0o777, 0o700);
 
-    let pids = format!("{supervisor},{},{}", agent.pid, agent.window.pid());
-    let command_lines = said(&machine.run("ps", &["-ww", "-o", "args=", "-p", &pids], b"").unwrap());
+    let pids = [supervisor, agent.pid, agent.window.pid()];
+    let command_lines = pids.map(|pid| machine.process(pid).unwrap().command_line).join("\n");
     assert!(command_lines.contains("claude") && !command_lines.contains(SECRET), "{command_lines}");
 }
 

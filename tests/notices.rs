@@ -60,6 +60,7 @@ fn alerts(agent: &Agent) -> usize {
 
 #[test]
 fn each_event_is_told_once_by_each_route_with_no_conversation_text() {
+    needs!("curl");
     let (machine, webhook) = (Machine::new(), Webhook::new());
     machine.settings(&format!("{}\n{ON_EVENT}\nretry_for = \"1s\"", webhook.setting()));
     let mut agent = machine.claude();
@@ -95,6 +96,7 @@ fn each_event_is_told_once_by_each_route_with_no_conversation_text() {
 
 #[test]
 fn the_webhook_gets_json_that_fills_ntfys_templates() {
+    needs!("curl");
     let (machine, webhook) = (Machine::new(), Webhook::new());
     machine.settings(&webhook.setting());
     let folder = "a \"b\" \\n\né";
@@ -110,6 +112,7 @@ fn the_webhook_gets_json_that_fills_ntfys_templates() {
 
 #[test]
 fn a_rate_limit_is_waited_out_and_a_refusal_is_told_by_the_other_routes() {
+    needs!("curl");
     let (machine, webhook) = (Machine::new(), Webhook::new());
     machine.settings(&format!("{}\n{ON_EVENT}", webhook.setting()));
     let mut agent = machine.claude();
@@ -125,6 +128,7 @@ fn a_rate_limit_is_waited_out_and_a_refusal_is_told_by_the_other_routes() {
 
 #[test]
 fn slow_routes_delay_neither_the_resume_nor_each_other_and_their_failure_is_logged() {
+    needs!("curl");
     let (machine, webhook) = (Machine::new(), Webhook::new());
     let wait = "for _ in $(seq 250); do [ -e \"$HOME/go\" ] && break; sleep 0.1; done";
     machine.script("bin/slow", &format!("cat >> \"$HOME/events\"; {wait}; echo no token >&2; exit 3"));

@@ -33,7 +33,7 @@ fn typed(machine: &Machine, shell: &str, commands: &str) -> (String, Option<i32>
 
 #[test]
 fn the_function_passes_arguments_and_exit_code_and_outlives_unpark() {
-    for (shell, _) in SHELLS {
+    for (shell, _) in SHELLS.into_iter().filter(|(shell, _)| has(shell)) {
         let machine = machine();
         machine.succeeds(&["install-shell", shell]);
         let call = "claude 'a b' '' '*'";
@@ -62,7 +62,7 @@ fn a_plain_claude_is_supervised() {
 
 #[test]
 fn an_alias_keeps_its_flags_and_one_that_goes_around_unpark_is_pointed_out() {
-    for (shell, file) in SHELLS {
+    for (shell, file) in SHELLS.into_iter().filter(|(shell, _)| has(shell)) {
         let machine = machine();
         machine.write(file, "alias claude='claude --model opus'\n").unwrap();
         let told = machine.succeeds(&["install-shell", shell]);
@@ -75,7 +75,7 @@ fn an_alias_keeps_its_flags_and_one_that_goes_around_unpark_is_pointed_out() {
 
 #[test]
 fn the_users_own_function_stays_in_force() {
-    for (shell, file) in &SHELLS[..2] {
+    for (shell, file) in SHELLS[..2].iter().filter(|(shell, _)| has(shell)) {
         let machine = machine();
         machine.write(file, "\nclaude() { echo mine; }\n").unwrap();
         assert!(machine.succeeds(&["install-shell", shell]).contains("line 2 of that file"));
@@ -101,6 +101,7 @@ fn installing_twice_and_uninstalling_leaves_every_file_as_it_was() {
 
 #[test]
 fn the_shell_and_its_folder_come_from_the_environment() {
+    needs!("zsh");
     let mut machine = machine();
     let refused = machine.unpark(&["install-shell"]).unwrap();
     assert!(!refused.status.success() && said(&refused).contains("/bin/sh"), "{}", said(&refused));

@@ -26,7 +26,7 @@ fn every_command_has_an_example_a_man_page_and_completions() {
         assert!(machine.path(format!("project/pages/unpark-{command}.1")).exists(), "no page for {command}");
         scripts.iter().for_each(|(_, script)| mentions(script, &command));
     }
-    for (shell, script) in scripts {
+    for (shell, script) in scripts.into_iter().filter(|(shell, _)| has(shell)) {
         let checked = machine.run(shell, &["-n"], script.as_bytes()).unwrap();
         assert!(checked.status.success(), "{shell}: {}", said(&checked));
     }

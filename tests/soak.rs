@@ -3,12 +3,11 @@
 //!
 //! `UNPARK_SOAK_SECONDS` makes it longer, and `UNPARK_SOAK_SEED` deals other rounds.
 
-use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::{env, fs, io, thread};
 
 use fastrand::Rng;
 use rustix::process::Signal;
@@ -52,9 +51,7 @@ fn every_stop_is_resumed_once_whatever_goes_wrong() {
     let probe = in_namespaces(disk.path()).args(["test", "-w", WATCH_LIMIT]).output();
     if !probe.as_ref().is_ok_and(|probe| probe.status.success()) {
         let why = probe.map_or_else(|error| error.to_string(), |probe| said(&probe));
-        // The test harness would hide an `eprintln!`.
-        let notice = "NOT TESTED: a full disk and exhausted inotify watches. The soak has no namespaces";
-        writeln!(io::stderr(), "\n{notice}: {}", why.trim()).unwrap();
+        skip(&format!("a full disk and exhausted inotify watches, which need namespaces: {}", why.trim()));
         return soak(None);
     }
     let mut copy = in_namespaces(disk.path());

@@ -185,6 +185,7 @@ impl Drop for Server<'_> {
 
 #[test]
 fn two_tmux_servers_each_show_their_own_pane() {
+    needs!("tmux");
     let machine = Machine::new();
     let [mut api, mut web] = ["api", "web"].map(|name| Server::start(&machine, name));
     assert_eq!([&api, &web].map(|server| server.tmux(&["list-panes", "-F", "#{pane_id}"])), ["%0\n", "%0\n"]);

@@ -40,6 +40,7 @@ fn calls(machine: &Machine, program: &str) -> String {
 #[test]
 #[cfg(target_os = "linux")]
 fn systemd_reads_the_units_as_they_were_meant() {
+    needs!("systemd-analyze");
     for folder in ["home/my 100% tools", AWKWARD] {
         let mut machine = machine(folder);
         fake(&machine, "systemctl", "");

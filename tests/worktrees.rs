@@ -38,6 +38,7 @@ fn a_worktree_that_the_agent_names_gives_its_name_unless_the_user_chose_one() {
 
 #[test]
 fn the_audit_of_a_project_takes_in_all_its_worktrees() {
+    needs!("git");
     let machine = Machine::bare();
     for command in ["init", "commit --allow-empty -m first", "worktree add ../beside", "worktree add ../deleted"] {
         git(&machine, command);

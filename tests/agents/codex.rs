@@ -27,6 +27,7 @@ fn audit(codex: &WithCodex) -> Value {
 
 #[test]
 fn a_limit_is_resumed_once_after_its_reset_and_the_user_is_told() {
+    needs!("python3");
     let codex = WithCodex::new();
     codex.settings(r#"on_event = ["sh", "-c", 'cat >> "$HOME/events"']"#);
     let window = codex.open(&["codex", "-m", "usual"]);
@@ -49,6 +50,7 @@ fn a_limit_is_resumed_once_after_its_reset_and_the_user_is_told() {
 
 #[test]
 fn a_passing_error_is_retried_until_it_passes() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex"]);
     codex.fail("cut", 3600);
@@ -61,6 +63,7 @@ fn a_passing_error_is_retried_until_it_passes() {
 
 #[test]
 fn an_empty_quota_waits_for_the_user() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex"]);
     codex.fail("no-quota", 3600);
@@ -75,6 +78,7 @@ fn an_empty_quota_waits_for_the_user() {
 
 #[test]
 fn a_new_thread_ends_the_park_and_an_earlier_one_is_followed_again_once_prompted() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex"]);
     let first = codex.park(&window).session_id;
@@ -93,6 +97,7 @@ fn a_new_thread_ends_the_park_and_an_earlier_one_is_followed_again_once_prompted
 
 #[test]
 fn a_rewind_ends_the_park_and_the_thread_is_followed_in_its_new_file() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex"]);
     let first = codex.park(&window).session_id;
@@ -107,6 +112,7 @@ fn a_rewind_ends_the_park_and_the_thread_is_followed_in_its_new_file() {
 
 #[test]
 fn a_goal_that_the_limit_halted_is_restarted_before_the_resume_or_the_user_is_told() {
+    needs!("python3");
     for (status, no_goals, then) in
         [("usageLimited", false, "active"), ("paused", false, "paused"), ("usageLimited", true, "usageLimited")]
     {
@@ -141,6 +147,7 @@ fn daemon(codex: &WithCodex) -> Terminal {
 
 #[test]
 fn each_thread_of_a_plain_codex_is_adopted_and_only_the_one_that_stopped_is_resumed() {
+    needs!("python3");
     let codex = WithCodex::new();
     let windows = daemon(&codex);
     codex.fail("limit", 3600);
@@ -159,6 +166,7 @@ fn each_thread_of_a_plain_codex_is_adopted_and_only_the_one_that_stopped_is_resu
 
 #[test]
 fn a_thread_that_a_plain_codex_has_let_go_of_is_not_resumed() {
+    needs!("python3");
     let codex = WithCodex::new();
     let windows = daemon(&codex);
     codex.fail("limit", 3600);
@@ -173,6 +181,7 @@ fn a_thread_that_a_plain_codex_has_let_go_of_is_not_resumed() {
 
 #[test]
 fn resume_joins_the_session_that_has_the_thread() {
+    needs!("python3");
     let codex = WithCodex::new();
     let id = codex.park(&codex.open(&["codex"])).session_id.unwrap();
     let names = ["old name", "payments"].map(|name| json!({"id": id, "thread_name": name}).to_string());
@@ -188,6 +197,7 @@ fn resume_joins_the_session_that_has_the_thread() {
 
 #[test]
 fn a_session_has_the_name_and_the_folder_that_codex_was_sent_to() {
+    needs!("python3");
     let codex = WithCodex::new();
     codex.write("web/index.html", "").unwrap();
     let parked = codex.park(&codex.open(&["codex", "-C", "../web"]));
@@ -210,6 +220,7 @@ fn the_audit_reads_archived_threads_and_names_those_too_old_to_show_a_stop() {
 
 #[test]
 fn a_reopened_thread_is_followed_and_its_old_stop_is_history() {
+    needs!("python3");
     let codex = WithCodex::new();
     let id = codex.park(&codex.open(&["codex"])).session_id.unwrap();
     codex.succeeds(&["stop"]);
@@ -222,6 +233,7 @@ fn a_reopened_thread_is_followed_and_its_old_stop_is_history() {
 
 #[test]
 fn of_two_in_one_folder_only_the_one_that_stopped_is_resumed() {
+    needs!("python3");
     let codex = WithCodex::new();
     let [stopping, working] = ["stopping", "working"].map(|name| codex.open(&["run", "--name", name, "--", "codex"]));
     let parked = codex.park(&stopping);
@@ -234,6 +246,7 @@ fn of_two_in_one_folder_only_the_one_that_stopped_is_resumed() {
 
 #[test]
 fn a_subagents_rollout_is_no_new_thread_and_its_stop_is_not_the_sessions() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex"]);
     let parked = codex.park(&window);
@@ -246,6 +259,7 @@ fn a_subagents_rollout_is_no_new_thread_and_its_stop_is_not_the_sessions() {
 
 #[test]
 fn reconcile_reopens_the_thread_with_its_flags_and_without_its_prompt() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex", "-s", "read-only", "a first prompt"]);
     let parked = codex.park(&window);
@@ -258,6 +272,7 @@ fn reconcile_reopens_the_thread_with_its_flags_and_without_its_prompt() {
 
 #[test]
 fn a_resume_that_was_queued_just_before_a_crash_is_not_queued_again() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex"]);
     let parked = codex.park(&window);
@@ -277,6 +292,7 @@ fn a_resume_that_was_queued_just_before_a_crash_is_not_queued_again() {
 
 #[test]
 fn a_queue_that_fails_says_why() {
+    needs!("python3");
     let codex = WithCodex::new();
     codex
         .script("project/wrapper", "[ \"$1\" = queue ] && { echo database is locked >&2; exit 3; }\nexec codex \"$@\"");
@@ -288,6 +304,7 @@ fn a_queue_that_fails_says_why() {
 
 #[test]
 fn exec_is_continued_on_its_thread_and_prints_no_failure_that_was_resumed() {
+    needs!("python3");
     let events = ["thread.started", "thread.started", "turn.completed"].map(|it| format!("{{\"type\": \"{it}\"}}\n"));
     for (flags, printed) in [(&[][..], format!("Done: {RESUME}\n")), (&["--json"], events.concat())] {
         let codex = WithCodex::new();
@@ -302,6 +319,7 @@ fn exec_is_continued_on_its_thread_and_prints_no_failure_that_was_resumed() {
 
 #[test]
 fn exec_that_waiting_cannot_help_ends_with_its_own_failure() {
+    needs!("python3");
     let codex = WithCodex::new();
     codex.fail("no-quota", 3600);
     let output = codex.unpark(&["codex", "exec", "--json", "work"]).unwrap();
@@ -312,6 +330,7 @@ fn exec_that_waiting_cannot_help_ends_with_its_own_failure() {
 
 #[test]
 fn exec_in_a_worktree_of_codexs_own_is_not_continued_elsewhere() {
+    needs!("python3");
     let codex = WithCodex::new();
     codex.fail("limit", 4);
     let output = codex.unpark(&["codex", "exec", "--worktree", "work"]).unwrap();
@@ -321,6 +340,7 @@ fn exec_in_a_worktree_of_codexs_own_is_not_continued_elsewhere() {
 
 #[test]
 fn a_prompt_takes_the_opt_in_and_a_thread_that_reads_its_queue() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex"]);
     thread(&codex, None);
@@ -337,6 +357,7 @@ fn a_prompt_takes_the_opt_in_and_a_thread_that_reads_its_queue() {
 
 #[test]
 fn a_switch_of_model_at_a_limit_is_reported() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["codex"]);
     let parked = codex.park(&window);
@@ -348,6 +369,7 @@ fn a_switch_of_model_at_a_limit_is_reported() {
 
 #[test]
 fn a_client_without_queue_is_reported_until_it_is_upgraded() {
+    needs!("python3");
     let codex = WithCodex::new();
     codex.steer(json!({"old": true}));
     mentions(&said(&codex.unpark(&["doctor"]).unwrap()), "no `queue` command");
@@ -364,6 +386,7 @@ fn a_client_without_queue_is_reported_until_it_is_upgraded() {
 
 #[test]
 fn the_shell_function_runs_codex_under_unpark() {
+    needs!("python3");
     let codex = WithCodex::new();
     codex.succeeds(&["install-shell", "bash"]);
     let window = codex.terminal("bash", &["-c", ". ~/.bashrc; codex"]).unwrap();
@@ -389,6 +412,7 @@ fn the_drill_refuses_a_client_that_is_not_codex() {
 
 #[test]
 fn a_prompt_that_is_answered_before_queue_has_exited_is_not_lost() {
+    needs!("python3");
     let codex = WithCodex::new();
     let answered = "for _ in $(seq 100); do grep -rq 'Done: quick' ~/.codex && break; sleep 0.1; done";
     codex.script("project/wrapper", &format!("[ \"$1\" = queue ] || exec codex \"$@\"\ncodex \"$@\"; {answered}"));
@@ -399,6 +423,7 @@ fn a_prompt_that_is_answered_before_queue_has_exited_is_not_lost() {
 
 #[test]
 fn tasks_wait_for_a_first_prompt_and_then_run_through_a_limit_with_no_key() {
+    needs!("python3");
     let codex = WithCodex::new();
     let window = codex.open(&["run", "--name", "a", "--allow-prompts", "--", "codex"]);
     mentions(&codex.queue(&["first", "--until", "true"]), "no conversation until its first prompt");

@@ -33,6 +33,7 @@ fn after_one_turn(codex: &WithCodex, seconds_left: i64) -> (Terminal, Timestamp)
 
 #[test]
 fn its_usage_is_read_from_its_rollout() {
+    needs!("python3");
     let codex = WithCodex::new();
     let (_window, reset) = after_one_turn(&codex, 3600);
     let [(account, usage)] = Store::at(codex.state_dir()).usages().try_into().unwrap();
@@ -44,6 +45,7 @@ fn its_usage_is_read_from_its_rollout() {
 
 #[test]
 fn status_says_that_it_is_held_only_between_turns_where_the_settings_ask_for_holds() {
+    needs!("python3");
     let codex = WithCodex::new();
     let _turn = after_one_turn(&codex, 3600);
     codex.session_in("idle", PATIENCE).unwrap();
@@ -56,6 +58,7 @@ fn status_says_that_it_is_held_only_between_turns_where_the_settings_ask_for_hol
 
 #[test]
 fn an_outside_prompt_waits_for_the_reset() {
+    needs!("python3");
     let codex = without_credits();
     let (_window, reset) = after_one_turn(&codex, 4);
     let machine: &Machine = &codex;
@@ -70,6 +73,7 @@ fn an_outside_prompt_waits_for_the_reset() {
 
 #[test]
 fn a_resume_after_a_passing_error_waits_for_room() {
+    needs!("python3");
     let codex = without_credits();
     let (window, reset) = after_one_turn(&codex, 3600);
     codex.fail("cut", 3600);
@@ -85,6 +89,7 @@ fn a_resume_after_a_passing_error_waits_for_room() {
 
 #[test]
 fn exec_does_not_start_into_a_full_window() {
+    needs!("python3");
     let codex = without_credits();
     let reset = all_but_full(&codex, 5);
     assert_eq!(codex.succeeds(&["codex", "exec", "first"]), "Done: first\n");
@@ -101,6 +106,7 @@ fn exec_does_not_start_into_a_full_window() {
 
 #[test]
 fn exec_goes_by_the_figures_that_a_plain_codex_has_left() {
+    needs!("python3");
     let codex = without_credits();
     let reset = all_but_full(&codex, 5);
     assert!(codex.run("codex", &["exec", "plain"], b"").unwrap().status.success());

@@ -31,6 +31,7 @@ fn provider() -> (String, mpsc::Receiver<String>) {
 
 #[test]
 fn the_example_is_parked_reopened_resumed_and_prompted() {
+    needs!("python3");
     assert!(example("python").lines().count() <= 30);
     let (machine, (address, prompts)) = (Machine::new(), provider());
     machine.write("home/.scribe", address).unwrap();

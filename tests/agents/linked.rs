@@ -121,6 +121,7 @@ fn it_is_not_resumed_on_another_model_or_after_a_prompt_elsewhere() {
 
 #[test]
 fn only_the_login_of_its_own_provider_is_needed_to_bring_it_back() {
+    needs!("python3");
     for (provider, outcome) in [("anthropic", "brought back, detached"), ("openai-codex", "OPENAI_API_KEY")] {
         let machine = WithBridge::new();
         let command = "OPENAI_API_KEY=made-up unpark run --detach --name api -- pi";
@@ -135,6 +136,7 @@ fn only_the_login_of_its_own_provider_is_needed_to_bring_it_back() {
 
 #[test]
 fn a_headless_run_is_continued_on_its_conversation() {
+    needs!("python3");
     let cases: [(&[&str], &str, &str); 2] = [
         (
             &["pi", "-p", "--model", "x/y", "work"],
@@ -163,6 +165,7 @@ fn a_headless_run_is_continued_on_its_conversation() {
 
 #[test]
 fn a_bad_bridge_is_cut_off_with_one_notice_and_the_agent_runs_on() {
+    needs!("python3");
     let flood = vec![state("idle").to_string(); 6000].join("\n");
     let cases = [
         ("{\"type\": \"stop\", \"status\": \"high\"}", "cannot be read"),
@@ -192,6 +195,7 @@ fn a_bad_bridge_is_cut_off_with_one_notice_and_the_agent_runs_on() {
 
 #[test]
 fn a_launch_that_can_have_no_bridge_starts_and_says_so_at_once() {
+    needs!("python3");
     for (command, why) in [
         ("unpark run --detach -- opencode --pure", "--pure keeps"),
         ("OPENCODE_PURE=1 unpark run --detach -- opencode", "OPENCODE_PURE keeps"),
@@ -211,6 +215,7 @@ fn a_launch_that_can_have_no_bridge_starts_and_says_so_at_once() {
 
 #[test]
 fn each_line_of_opencode_is_started_in_its_own_way() {
+    needs!("python3");
     for (version, flags, key) in [("1.19.5", "-c", "plugin"), ("opencode v2.2.5", "-c --standalone", "plugins")] {
         let machine = WithBridge::new();
         machine.write("run/version", version).unwrap();
@@ -225,6 +230,7 @@ fn each_line_of_opencode_is_started_in_its_own_way() {
 
 #[test]
 fn each_provider_has_windows_of_its_own() {
+    needs!("python3");
     let machine = WithBridge::new();
     machine.settings("away_after = '0s'\nquota.use_credits = false");
     machine.run(&["pi"]);
@@ -241,6 +247,7 @@ fn each_provider_has_windows_of_its_own() {
 
 #[test]
 fn a_description_from_before_an_agent_was_built_in_still_counts() {
+    needs!("python3");
     let machine = WithBridge::new();
     machine.configure("[agents.pi]\nlog = '~/log'\nstop = ['failed']\nanswer = ['said']\nmessage_field = 'failed'\nresume = ['true']").unwrap();
     machine.succeeds(&["config"]);
@@ -251,6 +258,7 @@ fn a_description_from_before_an_agent_was_built_in_still_counts() {
 
 #[test]
 fn a_session_that_was_parked_in_format_1_is_brought_back_resumed_and_audited() {
+    needs!("python3");
     let (machine, id) = (WithBridge::new(), "01a2cb0e-5a83-7062-b308-78c8410cee33");
     for (path, frozen) in [
         ("sessions/api.json".into(), include_str!("../format-1/session-bridged.json")),

@@ -7,6 +7,7 @@ use super::*;
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs chromium in /usr/bin")]
 fn the_page_has_one_axis_fits_a_phone_follows_the_theme_and_keeps_text_as_text() {
+    needs!("chromium");
     let machine = Machine::bare();
     let hostile = format!("</q><img src=x><script>alert(1)</script>{}", "w".repeat(300));
     let limit = json!({"error": "rate_limit", "quotaLimits": {"resetsAt": 1_741_048_200}});

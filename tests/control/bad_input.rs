@@ -94,7 +94,7 @@ fn endless_output_takes_bounded_memory_and_can_be_stopped() {
     let (code, answer) = sh.call("wait", &["--timeout", "100ms"]);
     assert!(code == 124 && answer.truncated && answer.text.len() <= 256 << 10);
     let supervisor = machine.sessions().unwrap()[0].supervisor_pid.unwrap();
-    let kibibytes: u32 = machine.process(supervisor, "rss").parse().unwrap();
+    let kibibytes = machine.process(supervisor).unwrap().resident_kib;
     assert!(kibibytes < 40_000, "the supervisor holds {kibibytes} KiB");
     sh.succeeds("send", &["--interrupt"]);
     assert_eq!(sh.prompt("echo alive"), "alive\n");

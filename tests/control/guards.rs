@@ -125,7 +125,7 @@ fn another_user_cannot_connect() {
     let socket = machine.socket();
     assert_eq!(socket.parent().unwrap().metadata().unwrap().permissions().mode() & 0o077, 0);
     if !rustix::process::geteuid().is_root() {
-        return eprintln!("only root can become another user; the folder's mode is all that was checked");
+        return skip("connecting as another user, which takes root");
     }
     // With every file opened up, the supervisor's own check is all that is left.
     let program = machine.path("bin/copy");

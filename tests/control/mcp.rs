@@ -119,7 +119,8 @@ fn results_are_those_of_the_command_line() {
 
 #[test]
 fn it_opens_the_users_shell_or_else_bash() {
-    for (shell, text) in [("/bin/sh", "echo ${BASH_VERSION:+yes}"), ("zsh", "echo ${ZSH_VERSION:+yes}")] {
+    let shells = [("/bin/sh", "echo ${BASH_VERSION:+yes}"), ("zsh", "echo ${ZSH_VERSION:+yes}")];
+    for (shell, text) in shells.into_iter().filter(|(shell, _)| has(shell)) {
         let mut machine = Machine::new();
         machine.set_env("SHELL", shell);
         let mut client = Client::new(&machine);

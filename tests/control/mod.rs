@@ -11,11 +11,13 @@ macro_rules! in_every_shell {
 
             #[test]
             fn zsh() {
+                crate::support::needs!("zsh");
                 super::$test("zsh");
             }
 
             #[test]
             fn fish() {
+                crate::support::needs!("fish");
                 super::$test("fish");
             }
         }

@@ -78,7 +78,7 @@ fn an_unfinished_paste_of_the_users_is_not_cancelled() {
 
 #[test]
 fn history_expansion_is_for_the_user_alone() {
-    for shell in ["bash", "zsh"] {
+    for shell in ["bash", "zsh"].into_iter().filter(|shell| has(shell)) {
         let machine = Machine::new();
         let (sh, window) = machine.watched_shell(shell);
         assert_eq!(sh.prompt("echo no!ne again"), "no!ne again\n");

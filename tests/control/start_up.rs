@@ -30,6 +30,7 @@ fn bash_reads_what_it_would_have_read() {
 
 #[test]
 fn zsh_reads_what_it_would_have_read() {
+    needs!("zsh");
     let files = [(".zshenv", "got+=e"), (".zprofile", "got+=p"), (".zshrc", "got+=r"), (".zlogin", "got+=l")];
     assert_eq!(output_with(&files, &["zsh"], "echo $got ${ZDOTDIR-unset}"), "er unset\n");
     assert_eq!(output_with(&files, &["zsh", "-l"], "echo $got"), "eprl\n");
@@ -37,6 +38,7 @@ fn zsh_reads_what_it_would_have_read() {
 
 #[test]
 fn zsh_follows_the_users_zdotdir() {
+    needs!("zsh");
     let files = [(".zshenv", "ZDOTDIR=~/z"), ("z/.zshrc", "got=moved")];
     assert_eq!(output_with(&files, &["zsh"], "echo $got"), "moved\n");
 
@@ -49,6 +51,7 @@ fn zsh_follows_the_users_zdotdir() {
 
 #[test]
 fn fish_reads_its_configuration() {
+    needs!("fish");
     let files = [(".config/fish/config.fish", "set got read; status is-login; and set got login")];
     assert_eq!(output_with(&files, &["fish"], "echo $got"), "read\n");
     assert_eq!(output_with(&files, &["fish", "-l"], "echo $got"), "login\n");
@@ -63,10 +66,16 @@ fn the_users_prompt_command_runs_and_sees_the_exit_code() {
 }
 
 #[test]
-fn the_users_hooks_in_zsh_and_fish_add_nothing_to_the_output() {
+fn the_users_hooks_in_zsh_add_nothing_to_the_output() {
+    needs!("zsh");
     let zsh =
         "precmd() { saw=$?; echo noise }; preexec() { echo noise }; zle-line-init() { true }; zle -N zle-line-init";
     assert_eq!(output_with(&[(".zshrc", zsh)], &["zsh"], "echo $saw"), "3\n");
+}
+
+#[test]
+fn the_users_hooks_in_fish_add_nothing_to_the_output() {
+    needs!("fish");
     let fish =
         "function a -e fish_postexec; set -g saw $status; echo noise; end; function b -e fish_preexec; echo noise; end";
     assert_eq!(output_with(&[(".config/fish/config.fish", fish)], &["fish"], "echo $saw"), "3\n");
@@ -75,7 +84,9 @@ fn the_users_hooks_in_zsh_and_fish_add_nothing_to_the_output() {
 #[test]
 fn strict_options_break_nothing() {
     assert_eq!(output_with(&[(".bashrc", "set -u -o noclobber")], &["bash"], "echo ok"), "ok\n");
-    assert_eq!(output_with(&[(".zshrc", "setopt nounset noclobber ksharrays")], &["zsh"], "echo ok"), "ok\n");
+    if has("zsh") {
+        assert_eq!(output_with(&[(".zshrc", "setopt nounset noclobber ksharrays")], &["zsh"], "echo ok"), "ok\n");
+    }
     let inputrc = "set enable-bracketed-paste off\n";
     assert_eq!(output_with(&[(".inputrc", inputrc)], &["bash"], "echo 'a\tb'\necho c"), "a\tb\nc\n");
 }
@@ -87,6 +98,9 @@ fn marks_outlast_a_second_reading_of_the_files() {
         ("zsh", ".zshrc", "PS1='$ '; precmd_functions+=(true); bindkey -e"),
         ("fish", ".config/fish/config.fish", "fish_default_key_bindings"),
     ] {
+        if !has(shell) {
+            continue;
+        }
         let machine = Machine::new();
         machine.write(format!("home/{file}"), text).unwrap();
         let sh = machine.session("sh", &[shell]);

@@ -30,7 +30,7 @@ impl<'a> Agent<'a> {
         });
         let pid = pid.unwrap_or_else(|error| panic!("{error}; the window shows: {}", window.text()));
         shows(&window, "stand-in for Claude Code");
-        let parent = machine.process(pid, "ppid").parse().unwrap();
+        let parent = machine.process(pid).unwrap().parent;
         Self { machine, window, pid, parent, user_keys: Vec::new(), known_turns: 0, chosen_harms: Vec::new() }
     }
 
@@ -217,7 +217,7 @@ impl<'a> Agent<'a> {
 
     /// Has the stand-in write what it is holding back, unless it is stopped or gone.
     fn flush(&self) {
-        if self.machine.process(self.pid, "state").starts_with(['R', 'S', 'D', 'I']) {
+        if self.machine.process(self.pid).is_some_and(|it| "RSDI".contains(it.state)) {
             self.cue(Cue::Flush);
         }
     }

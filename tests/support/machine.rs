@@ -11,6 +11,7 @@ use unpark_drill::{Scratch, jsonl};
 use unpark_protocol::{Opening, Reply};
 use unpark_store::{Record, Store};
 
+use super::programs::{BREWED, installed};
 use super::remote::Remote;
 use super::*;
 
@@ -43,12 +44,8 @@ impl Machine {
         let scratch = Scratch::new(Path::new(env!("CARGO_BIN_EXE_unpark"))).unwrap();
         scratch.link("claude", STAND_IN.as_ref()).unwrap();
         if cfg!(target_os = "macos") {
-            // The system has no fish or tmux, and its bash is too old to mark its commands.
-            for tool in ["bash", "fish", "tmux"] {
-                let places = ["/opt/homebrew/bin", "/usr/local/bin"].map(|folder| Path::new(folder).join(tool));
-                if let Some(program) = places.iter().find(|program| program.exists()) {
-                    scratch.link(tool, program).unwrap();
-                }
+            for (name, program) in BREWED.into_iter().filter_map(|name| Some((name, installed(name)?))) {
+                scratch.link(name, &program).unwrap();
             }
             // These would reach the login session of whoever runs the tests.
             scratch.script("bin/launchctl", "exit 1").unwrap();
@@ -134,17 +131,10 @@ impl Machine {
         said(&output)
     }
 
-    /// One field of a process, as `ps` gives it. Empty once the process is gone.
-    pub fn process(&self, pid: u32, field: &str) -> String {
-        said(&self.run("ps", &["-o", &format!("{field}="), "-p", &pid.to_string()], b"").unwrap()).trim().to_owned()
-    }
-
     #[track_caller]
     pub fn sees_the_end_of(&self, pid: u32) {
         // An orphan stays a zombie where nothing reaps it, as in many containers.
-        wait_for(&format!("process {pid} to end"), || {
-            matches!(self.process(pid, "state").chars().next(), None | Some('Z'))
-        });
+        wait_for(&format!("process {pid} to end"), || self.process(pid).is_none_or(|it| it.state == 'Z'));
     }
 
     /// Has every session read all that is new, and gives its answer on when it will next act.

@@ -7,6 +7,8 @@ mod browser;
 mod log;
 mod machine;
 mod outage;
+mod processes;
+mod programs;
 #[path = "../stand-in/remote.rs"]
 #[expect(dead_code, reason = "the stand-in holds the other end")]
 mod remote;
@@ -17,12 +19,14 @@ use std::{process::Output, time::Duration};
 pub use jiff::{SignedDuration, Timestamp};
 pub use unpark_drill::{Conditions, ENTER, ESC, Fault, Terminal, stand_in::Key};
 
+pub(crate) use self::programs::needs;
 pub use self::{
     agent::Agent,
     browser::LIGHT,
     log::{Deed, Harm, Via},
     machine::Machine,
     outage::{is_answered, mentions, resumes_in},
+    programs::{has, skip},
     remote::{Cue, Mods, Profile, Release},
     usage::{half_is_kept, in_minutes},
 };

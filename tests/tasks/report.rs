@@ -54,6 +54,7 @@ fn write_night(machine: &Machine) {
 
 #[test]
 fn four_sessions_fit_one_screen_with_what_needs_the_user_on_top() {
+    needs!("git");
     let machine = Machine::new();
     write_night(&machine);
     let text = machine.succeeds(&["report"]);
@@ -73,6 +74,7 @@ fn four_sessions_fit_one_screen_with_what_needs_the_user_on_top() {
 
 #[test]
 fn since_cuts_the_night_and_a_torn_line_costs_only_itself() {
+    needs!("git");
     let machine = Machine::new();
     mentions(&machine.succeeds(&["report"]), "No agent has worked");
     write_night(&machine);
@@ -88,6 +90,7 @@ fn since_cuts_the_night_and_a_torn_line_costs_only_itself() {
 
 #[test]
 fn a_real_session_gets_its_commit_its_quota_and_its_stop() {
+    needs!("git");
     let machine = bridged();
     git(&machine, "git init -q; git config user.name u; git config user.email u@example.com");
     let window = Window {
@@ -113,6 +116,7 @@ fn a_real_session_gets_its_commit_its_quota_and_its_stop() {
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs chromium in /usr/bin")]
 fn the_page_has_one_axis_fits_a_phone_follows_the_theme_and_keeps_text_as_text() {
+    needs!("git", "chromium");
     let machine = Machine::new();
     write_night(&machine);
     machine.succeeds(&["report", "--html", "page.html"]);
@@ -129,6 +133,7 @@ fn the_page_has_one_axis_fits_a_phone_follows_the_theme_and_keeps_text_as_text()
 
 #[test]
 fn a_commit_that_is_amended_on_another_branch_or_in_a_rebase_counts_once_and_keeps_the_others() {
+    needs!("git");
     let machine = Machine::new();
     write_night(&machine);
     let date = (Timestamp::now() - SignedDuration::from_mins(8)).as_second();
