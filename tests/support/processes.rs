@@ -3,6 +3,7 @@
 use super::*;
 
 pub struct Process {
+    /// As `ps` gives it. `Z` is for a process that has ended.
     pub state: char,
     pub parent: u32,
     pub resident_kib: u64,
@@ -18,8 +19,10 @@ impl Machine {
             |file| Some(String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/{file}")).ok()?).into_owned());
         let status = read("status")?;
         let field = |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
+        let state = field("State:")?.chars().next()?;
         Some(Process {
-            state: field("State:")?.chars().next()?,
+            // That is the first thread's. The process keeps its files and locks until the last one has gone.
+            state: if state == 'Z' && field("Threads:")? != "1" { 'X' } else { state },
             parent: field("PPid:")?.parse().unwrap(),
             // A zombie has none.
             resident_kib: field("VmRSS:").map_or(0, |size| size.parse().unwrap()),
