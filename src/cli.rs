@@ -16,9 +16,8 @@ use crate::commands::steer::Which;
 use crate::commands::{audit, doctor, explain, log, pause, queue, report, setup, shell, status, usage};
 use crate::help;
 
-/// Resumes coding agents after limits, governs their quota, and finishes their tasks.
 #[derive(Parser)]
-#[command(name = "unpark", version, override_help = help::page(), after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "unpark", version, about = help::ABOUT, override_help = help::page(), after_help = EXAMPLES, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -53,7 +52,7 @@ pub enum Command {
     #[command(after_help = "Examples:\n  unpark detach api\n  unpark detach       from inside a session, that one")]
     Detach(Which),
     /// Show every session, and what happens next
-    #[command(visible_alias = "ls")]
+    #[command(alias = "ls")]
     Status(status::Options),
     /// Give an agent tasks for the night, each with a check if you like, and list them
     Queue(queue::Options),

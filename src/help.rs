@@ -6,6 +6,7 @@ use unpark_agents::AGENTS;
 
 use crate::output;
 
+pub const ABOUT: &str = "Resumes coding agents after limits, governs their quota, finishes their tasks";
 const WIDTH: usize = 80;
 
 /// An example of each, without `unpark`, and what it does.
@@ -52,7 +53,8 @@ pub fn page() -> StyledStr {
     let agents = format!("run it under unpark; or {others}");
     let examples = [("", "the live overview"), (first, &agents)].into_iter().chain(EVERY_DAY);
 
-    let mut lines = vec!["Usage: unpark [COMMAND]. `unpark help COMMAND` has each one's options.".to_owned()];
+    let mut lines =
+        vec![ABOUT.to_owned(), format!("{heading}Usage:{heading:#} unpark [COMMAND] | help COMMAND | --version")];
     lines.push(format!("{heading}Every day:{heading:#}"));
     lines.extend(examples.map(|(example, does)| format!("  {literal}unpark {example:<24}{literal:#}{does}")));
     for (group, commands) in OTHERS {

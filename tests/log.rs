@@ -36,7 +36,8 @@ fn it_tells_each_decision_and_each_key_with_its_reason() {
     agent.resumes(Via::Keys);
     machine.journal_mentions("resumed");
     let entries: Vec<Value> = machine.succeeds(&["log", "--json"]).lines().map(|line| line.parse().unwrap()).collect();
-    let events: Vec<&str> = entries.iter().map(|entry| entry["event"].as_str().unwrap()).collect();
+    let events = entries.iter().map(|entry| entry["event"].as_str().unwrap());
+    let events = Vec::from_iter(events.filter(|&event| event != "turn"));
     let keys = vec!["key"; agent.keys_from_unpark().len()];
     assert!(events.ends_with(&[&["parked", "resuming"], &keys[..], &["resumed"]].concat()), "{events:?}");
     let text = machine.succeeds(&["log", "PROJECT"]);
@@ -82,4 +83,44 @@ fn damage_is_counted_and_text_stays_text() {
     assert!(text.ends_with("skipped: 1\n"), "{text}");
     let unknown = machine.unpark(&["log", "apo"]).unwrap();
     assert!(unknown.status.code() == Some(1) && said(&unknown).contains("it has api"), "{}", said(&unknown));
+}
+
+#[test]
+fn it_can_be_cut_by_time_and_by_number() {
+    let machine = Machine::bare();
+    for (session, detail, minutes) in [("api", "1", -90), ("api", "2", -30), ("web", "3", -20), ("api", "4", -10)] {
+        let entry = json!({"at": in_minutes(minutes), "session": session, "event": "note", "detail": detail});
+        append(&machine, &format!("{entry}\n"));
+    }
+    let log = |options: &[&str]| details(&machine.succeeds(&[&["log", "--json"], options].concat())).concat();
+    assert_eq!(log(&["--since", "1h"]), "234");
+    assert_eq!(log(&["-n", "2"]), "34");
+    assert_eq!(log(&["api", "-n", "2"]), "24");
+    assert_eq!(log(&["api", "-n", "9", "--since", "15m"]), "4");
+    assert_eq!(log(&["-n", "0"]), "");
+    assert_eq!(machine.succeeds(&["log", "--since", "1m"]), "Nothing has been logged since then.\n");
+}
+
+#[test]
+fn each_turn_that_ends_is_told_once_also_after_a_reopening() {
+    let machine = Machine::new();
+    let ends = || Vec::from_iter(machine.journal().into_iter().filter(|entry| entry["event"] == "turn"));
+    let mut agent = machine.claude();
+    agent.ask("one");
+    agent.ask("two");
+    wait_for("both turns", || ends().len() == 2);
+    machine.api(Conditions { delay: PATIENCE, ..Conditions::default() });
+    agent.enter("three");
+    agent.becomes("working");
+    agent.choose(ESC, Harm::TurnInterrupted);
+    wait_for("the third", || ends().len() == 3);
+    let words = Vec::from_iter(ends().into_iter().map(|entry| entry["detail"].as_str().unwrap().to_owned()));
+    assert!(words[1].starts_with("ended in an answer, after ") && words[2].starts_with("was interrupted"), "{words:?}");
+
+    let supervisor = agent.becomes("idle").supervisor_pid.unwrap();
+    unpark_drill::send_signal(supervisor, rustix::process::Signal::KILL).unwrap();
+    machine.sees_the_end_of(agent.pid);
+    machine.start("unpark", &["attach", "project"]).becomes("idle");
+    machine.comes_to_rest();
+    assert_eq!(ends().len(), 3);
 }

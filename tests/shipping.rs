@@ -4,31 +4,58 @@ use std::fs;
 
 use crate::support::*;
 
+/// Every command but the agents', by the man pages.
 fn commands(machine: &Machine) -> Vec<String> {
-    let help = machine.succeeds(&["--help"]);
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|name| !name.is_empty());
-    names
-        .filter(|name| *name != "help" && unpark_agents::AGENTS.iter().all(|agent| agent.name != *name))
-        .map(str::to_owned)
-        .collect()
+    machine.succeeds(&["man", "pages"]);
+    let pages = fs::read_dir(machine.path("project/pages")).unwrap().map(|page| page.unwrap().file_name());
+    let names = pages.filter_map(|page| Some(page.to_str()?.strip_prefix("unpark-")?.strip_suffix(".1")?.to_owned()));
+    let is_own = |name: &String| !name.starts_with("queue-") && unpark_agents::AGENTS.iter().all(|it| it.name != *name);
+    names.filter(is_own).collect()
 }
 
 #[test]
-fn every_command_has_an_example_a_man_page_and_completions() {
+fn every_command_is_in_the_help_and_has_an_example_and_completions() {
     let machine = Machine::new();
-    machine.succeeds(&["man", "pages"]);
-    let scripts = ["bash", "zsh", "fish"].map(|shell| (shell, machine.succeeds(&["completions", shell])));
+    let (help, completed) = (machine.succeeds(&["--help"]), machine.succeeds(&["complete-word", ""]));
+    let listed = Vec::from_iter(help.split([' ', ',', '\n']));
     let commands = commands(&machine);
-    assert!(commands.len() > 20, "{commands:?}");
+    assert!(commands.len() > 30, "{commands:?}");
     for command in commands {
+        assert!(listed.contains(&command.as_str()), "{command} is in no group");
         mentions(&machine.succeeds(&[&command, "--help"]), "Example");
-        assert!(machine.path(format!("project/pages/unpark-{command}.1")).exists(), "no page for {command}");
-        scripts.iter().for_each(|(_, script)| mentions(script, &command));
+        mentions(&completed, &format!("{command}\t"));
     }
-    for (shell, script) in scripts.into_iter().filter(|(shell, _)| has(shell)) {
-        let checked = machine.run(shell, &["-n"], script.as_bytes()).unwrap();
-        assert!(checked.status.success(), "{shell}: {}", said(&checked));
+}
+
+#[test]
+fn the_help_fits_one_screen_and_its_examples_are_good_usage() {
+    let machine = Machine::new();
+    let help = machine.succeeds(&["--help"]);
+    insta::assert_snapshot!(help);
+    assert!(help.lines().count() < 24 && help.lines().all(|line| line.chars().count() <= 80));
+
+    machine.script("bin/claude", "");
+    let examples = help.lines().filter_map(|line| line.strip_prefix("  ")?.split("  ").next());
+    for example in examples.filter(|example| example.starts_with("unpark ")) {
+        let output = machine.run("sh", &["-c", &example.replace(['[', ']'], "")], b"").unwrap();
+        assert_ne!(output.status.code(), Some(2), "{example}: {}", said(&output));
+    }
+}
+
+#[test]
+fn with_no_terminal_a_bare_unpark_is_bad_usage() {
+    let output = Machine::bare().unpark(&[]).unwrap();
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(2), &b""[..]));
+    mentions(&said(&output), "Every day:");
+}
+
+#[test]
+fn another_tools_word_leads_to_the_command_that_was_meant() {
+    let machine = Machine::bare();
+    for (typed, meant) in [("kill", "'stop'"), ("PS", "'status'"), ("statsu", "'status'")] {
+        let output = machine.unpark(&[typed]).unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(said(&output).contains(meant) && !said(&output).contains("drill"), "{}", said(&output));
     }
 }
 
@@ -36,9 +63,12 @@ fn every_command_has_an_example_a_man_page_and_completions() {
 fn no_color_means_no_escape_codes_on_a_terminal() {
     let mut machine = Machine::new();
     machine.set_env("NO_COLOR", "1");
-    for (arguments, last_words) in
-        [(&["--help"][..], "Examples"), (&["nonsense"], "--help"), (&["status"], "No sessions"), (&["doctor"], "timer")]
-    {
+    for (arguments, last_words) in [
+        (&["--help"][..], "Diagnosis"),
+        (&["nonsense"], "--help"),
+        (&["status"], "No sessions"),
+        (&["doctor"], "timer"),
+    ] {
         let mut window = machine.terminal("unpark", arguments).unwrap();
         shows(&window, last_words);
         window.wait(PATIENCE).unwrap();

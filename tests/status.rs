@@ -198,3 +198,36 @@ fn two_tmux_servers_each_show_their_own_pane() {
     assert!(!web.agent.window.text().contains("api parked"));
     assert!(!api.agent.window.text().contains("web needs"));
 }
+
+#[test]
+fn a_pane_with_no_session_speaks_of_all() {
+    needs!("tmux");
+    let machine = Machine::new();
+    let mut api = Server::start(&machine, "api");
+    api.agent.park();
+    let shell = api.tmux(&["new-window", "-P", "-F", "#{pane_id}", "sh"]);
+    let line =
+        machine.succeeds(&["status", "--line", "--pane", shell.trim(), "--socket", api.socket.to_str().unwrap()]);
+    assert_eq!(line, format!("api parked until {}\n", clock(&api.agent)));
+}
+
+#[test]
+fn tmux_names_a_window_after_its_session_until_that_is_left() {
+    needs!("tmux");
+    let machine = Machine::new();
+    let server = Server::start(&machine, "api");
+    let are_named = |names: &str| wait_for(names, || server.tmux(&["list-windows", "-F", "#W"]) == names);
+    are_named("api\n");
+    server.tmux(&["new-window", "sh"]);
+    server.tmux(&["send-keys", "unpark run --name web -- cat", "Enter"]);
+    are_named("api\nweb\n");
+    machine.succeeds(&["rename", "web", "docs"]);
+    are_named("api\ndocs\n");
+    machine.succeeds(&["detach", "docs"]);
+    are_named("api\nsh\n");
+    assert_eq!(server.tmux(&["show", "-w", ";", "show", "-p"]), "");
+
+    server.tmux(&["rename-window", "mine", ";", "send-keys", "unpark attach docs", "Enter"]);
+    wait_for("the window to attach", || server.tmux(&["show", "-pv", "@unpark"]) == "docs\n");
+    are_named("api\nmine\n");
+}

@@ -62,6 +62,13 @@ impl Terminal {
         Ok(())
     }
 
+    /// tmux works a window's name out again only after some output, and a terminal ignores this byte.
+    fn refresh_name(&mut self) {
+        if self.scanner.at_boundary() {
+            let _ = self.out.write_all(b"\0");
+        }
+    }
+
     /// A terminal that has hung up cannot be restored, and need not be.
     fn restore(&mut self) {
         let _ = self.out.write_all(self.modes.undo_after(&self.scanner).as_bytes());
@@ -118,7 +125,7 @@ impl Uplink {
 pub fn run(Connection { stream, mut frames }: Connection, name: &mut Name) -> Result<Parting> {
     let signals = Signals::new([SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let mut terminal = Terminal::take()?;
-    let window_name = WindowName::set(name);
+    let window_name = WindowName::set(name).inspect(|_| terminal.refresh_name());
     let uplink = Uplink(Arc::new(Mutex::new(stream.try_clone()?)));
     let ended_by = Arc::new(AtomicI32::new(0));
     forward_signals(signals, uplink.clone(), stream.try_clone()?, Arc::clone(&ended_by));
@@ -135,7 +142,10 @@ pub fn run(Connection { stream, mut frames }: Connection, name: &mut Name) -> Re
                 Ok(Reply::Exited { code, remark }) => return Ok(Parting::Exited { code, remark }),
                 Ok(Reply::Detached(why)) => return Ok(Parting::Detached(why)),
                 Ok(Reply::Started(renamed)) => {
-                    window_name.iter().for_each(|window| window.change(&renamed));
+                    if let Some(window) = &window_name {
+                        window.change(&renamed);
+                        terminal.refresh_name();
+                    }
                     *name = renamed;
                 }
                 Ok(Reply::Suspended) => {

@@ -42,10 +42,12 @@ pub fn quoted(path: &std::path::Path) -> String {
     shlex::try_quote(&text).map_or_else(|_| text.to_string(), String::from)
 }
 
-/// The first three numbers in an answer to `--version`.
+/// The first word like `1.2.3` or `v1.2.3-beta` in an answer to `--version`.
 pub(crate) fn version_in(answer: &str) -> Option<[u32; 3]> {
-    let mut numbers = answer.split(|letter: char| !letter.is_ascii_digit()).filter_map(|number| number.parse().ok());
-    Some([numbers.next()?, numbers.next()?, numbers.next()?])
+    answer.split_whitespace().find_map(|word| {
+        let numbers = word.trim_start_matches('v').split(['.', '-', '+']).map_while(|part| part.parse().ok()).take(3);
+        numbers.collect::<Vec<u32>>().try_into().ok()
+    })
 }
 
 /// For an agent whose bridge rests on an API that is still changing.

@@ -127,7 +127,9 @@ fn the_saving_follows_the_users_settings_and_the_table_is_in_local_time() {
     assert_eq!((&summary["lost_seconds"], &summary["would_have_saved_seconds"]), (&json!(132 * 60), &json!(110 * 60)));
 
     let table = machine.succeeds(&["audit"]).split_whitespace().collect::<Vec<_>>().join(" ");
-    for words in ["2025 Mar 04 05:30 api a usage limit 06:30 08:30 you 2h 00m resumed", "would have saved 1h 50m"] {
+    for words in
+        ["2025 Mar 04 05:30 api a claude usage limit 06:30 08:30 you 2h 00m resumed", "would have saved 1h 50m"]
+    {
         assert!(table.contains(words), "{table}");
     }
 }

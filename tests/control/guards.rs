@@ -5,11 +5,10 @@ use std::os::unix::process::CommandExt;
 
 use super::*;
 
-const VERBS: [(&str, &[&str]); 5] =
-    [("send", &["hello"]), ("send", &["--interrupt"]), ("prompt", &["hello"]), ("wait", &[]), ("read", &[])];
+const VERBS: [(&str, &[&str]); 3] = [("send", &["hello"]), ("send", &["--interrupt"]), ("prompt", &["hello"])];
 
 #[track_caller]
-fn refuses_every_verb(callee: Callee, way: &str) {
+fn refuses_all_typing(callee: Callee, way: &str) {
     VERBS.into_iter().for_each(|(verb, rest)| callee.refuses(verb, rest, 77, way));
 }
 
@@ -18,16 +17,18 @@ fn an_agent_takes_calls_only_while_it_is_allowed_to() {
     let machine = Machine::new();
     let agent = machine.start("unpark", &["run", "--name", "a", "--", "claude"]);
     let a = Callee { machine: &machine, name: "a" };
-    refuses_every_verb(a, "`unpark allow-prompts a`");
+    refuses_all_typing(a, "`unpark allow-prompts a`");
     assert_eq!(agent.keys_from_unpark(), []);
 
     machine.succeeds(&["allow-prompts", "a"]);
     assert_eq!(a.prompt("by command"), "Done: by command");
     machine.succeeds(&["allow-prompts", "a", "--off"]);
-    refuses_every_verb(a, "--allow-prompts");
+    refuses_all_typing(a, "--allow-prompts");
 
     machine.settings("allow_prompts = true");
-    wait_for("the setting to hold", || machine.unpark(&["read", "a"]).unwrap().status.success());
+    wait_for("the setting to hold", || {
+        machine.unpark(&["send", "a", "--interrupt"]).unwrap().status.code() != Some(77)
+    });
     assert_eq!(a.prompt("by setting"), "Done: by setting");
 }
 
@@ -35,11 +36,29 @@ fn an_agent_takes_calls_only_while_it_is_allowed_to() {
 fn taking_the_permission_back_ends_a_wait() {
     let machine = Machine::new();
     let (a, _agent) = machine.willing_agent();
-    let sh = machine.session("sh", &["bash"]);
-    sh.succeeds("send", &["unpark wait a --for parked"]);
-    wait_for("the wait to begin", || a.callers() == ["sh"]);
+    let other = machine.start("unpark", &["run", "--name", "other", "--", "claude"]);
+    machine.stand_in.cue(other.pid, &Cue::Run("unpark wait a --for parked; echo $? > waited".into())).unwrap();
+    wait_for("the wait to begin", || a.callers() == ["other"]);
     machine.succeeds(&["allow-prompts", "a", "--off"]);
-    assert_eq!(sh.succeeds("wait", &[]).exit_code, Some(77));
+    assert_eq!(machine.written("waited"), "77\n");
+}
+
+#[test]
+fn only_the_user_may_look_without_the_opt_in() {
+    let machine = Machine::new();
+    let mut agent = machine.start("unpark", &["run", "--name", "a", "--", "claude"]);
+    let a = Callee { machine: &machine, name: "a" };
+    agent.ask("hello");
+    assert_eq!(a.succeeds("wait", &[]).text, "Done: hello");
+    mentions(&a.succeeds("read", &[]).text, "Done: hello");
+    assert_eq!(machine.session("sh", &["bash"]).succeeds("prompt", &["unpark read a"]).exit_code, Some(0));
+
+    let other = machine.start("unpark", &["run", "--name", "other", "--", "claude"]);
+    // A process that has left its parent is known by the name that the session had as it started.
+    machine.succeeds(&["rename", "other", "renamed"]);
+    machine.script("bin/look", r#"unpark "$1" a; echo $? > "$1""#);
+    other.cue(Cue::Run("look read; (look wait &)".into()));
+    assert_eq!([machine.written("read"), machine.written("wait")], ["77\n", "77\n"]);
 }
 
 #[test]
@@ -51,7 +70,7 @@ fn an_agent_inside_a_shell_is_an_agent() {
         let since = Timestamp::now();
         sh.succeeds("send", &[command]);
         let agent = Agent::in_window(&machine, window, since);
-        refuses_every_verb(sh, "has an agent running in it");
+        refuses_all_typing(sh, "has an agent running in it");
         // Its menus cannot be seen from the shell's session, so not even this lets keys through.
         machine.succeeds(&["allow-prompts", "sh"]);
         sh.refuses("send", &["hello"], 1, "has an agent running in it");

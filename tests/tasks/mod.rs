@@ -62,7 +62,7 @@ impl Machine {
 
     /// Waits for a check to write a line to that file in the project.
     #[track_caller]
-    fn written(&self, file: &str) -> String {
+    pub fn written(&self, file: &str) -> String {
         find(file, || std::fs::read_to_string(self.path("project").join(file)).ok().filter(|it| it.ends_with('\n')))
     }
 }

@@ -11,7 +11,7 @@ use unpark_watcher::programs::is_runnable;
 
 use super::hooks::{self, Registration};
 use super::{bridge, keybindings, plugins};
-use crate::finding::{Finding, quoted};
+use crate::finding::{Finding, quoted, version_in};
 
 type Version = [u32; 3];
 
@@ -99,13 +99,6 @@ fn project_files(config_dirs: &BTreeSet<PathBuf>) -> impl Iterator<Item = PathBu
 
 fn disables_hooks(file: &Path) -> bool {
     Object::parse(&fs::read_to_string(file).unwrap_or_default()).is_some_and(|it| it.flag("disableAllHooks"))
-}
-
-fn version_in(said: &str) -> Option<Version> {
-    said.split_whitespace().find_map(|word| {
-        let numbers = word.split(['.', '-', '+']).map_while(|part| part.parse().ok()).take(3);
-        numbers.collect::<Vec<u32>>().try_into().ok()
-    })
 }
 
 fn client(said: &str) -> Finding {

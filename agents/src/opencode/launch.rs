@@ -109,10 +109,12 @@ fn line_of(line: &CommandLine, store: &Store) -> Option<Line> {
 }
 
 fn bridged(command: &[OsString], store: &Store) -> io::Result<Invocation> {
+    let which = line_of(&read(command), store).filter(|&which| config::obstacle(which).is_none());
+    which.map_or_else(|| Ok(command.into()), |which| with_bridge(command, which, store))
+}
+
+fn with_bridge(command: &[OsString], which: Line, store: &Store) -> io::Result<Invocation> {
     let line = read(command);
-    let Some(which) = line_of(&line, store).filter(|&which| config::obstacle(which).is_none()) else {
-        return Ok(command.into());
-    };
     // A plugin is not told what the window has opened.
     let goes_on = !line.has("--fork");
     let options = json!({
@@ -128,14 +130,15 @@ fn bridged(command: &[OsString], store: &Store) -> io::Result<Invocation> {
 
 fn defect(command: &[OsString], store: &Store) -> Option<Reason> {
     let line = read(command);
-    let obstacle = match line_of(&line, store) {
+    let which = line_of(&line, store);
+    let obstacle = match which {
         None => Some("`opencode --version` does not say which OpenCode this is"),
         Some(_) if line.has("--pure") => Some("--pure keeps every plugin from loading"),
         Some(which) => config::obstacle(which),
     };
     obstacle
         .map(|why| Reason::Unwatched(Reason::from(why).into()))
-        .or_else(|| linked::defect(bridged(command, store), store))
+        .or_else(|| linked::defect(with_bridge(command, which?, store), store))
 }
 
 fn lasting(line: &CommandLine, dropped: &str) -> Result<Vec<OsString>, Reason> {

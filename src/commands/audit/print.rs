@@ -12,7 +12,7 @@ use crate::output;
 const MAX_PROJECT_CHARS: usize = 24;
 
 /// Fields of a stop in the JSON.
-const COLUMNS: [&str; 15] = [
+const COLUMNS: [&str; 16] = [
     "agent",
     "session_id",
     "cwd",
@@ -28,6 +28,7 @@ const COLUMNS: [&str; 15] = [
     "would_have_saved_seconds",
     "message",
     "transcript",
+    "name",
 ];
 
 pub fn text(report: &Report, zone: &TimeZone, now: Timestamp) -> String {

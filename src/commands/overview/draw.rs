@@ -83,7 +83,7 @@ fn table_and_pane(frame: &mut Frame, area: Rect, model: &mut Model, palette: Pal
 
     if let Some(row) = model.selected() {
         let lines = sessions::pane(row, width, lower.height.saturating_sub(1).into(), palette, now);
-        let heading = title(&sessions::pane_title(row), width.saturating_sub(4));
+        let heading = title(&sessions::pane_title(row, now), width.saturating_sub(4));
         frame.render_widget(Paragraph::new(lines).block(rule(&heading)), lower);
     }
 }

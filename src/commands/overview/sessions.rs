@@ -17,8 +17,9 @@ use crate::output;
 
 const SELECTED: &str = "> ";
 const GAP: usize = 2;
-/// Narrower than this, the branch is only in the pane, and then so is the agent.
+/// Narrower than these, the table does without each.
 const WIDTH_FOR_BRANCH: usize = 110;
+const WIDTH_FOR_SINCE: usize = 90;
 const WIDTH_FOR_AGENT: usize = 70;
 
 struct Column {
@@ -60,7 +61,7 @@ fn columns(rows: &[Row], width: usize, now: Timestamp) -> Vec<Column> {
         column("NAME", width / 5, &|row| row.status.name.to_string()),
         column("AGENT", from(WIDTH_FOR_AGENT, 8), &|row| row.status.agent.clone().unwrap_or("-".into())),
         column("STATE", width, &|row| row.status.state.to_string()),
-        column("SINCE", from(WIDTH_FOR_AGENT, width), &|row| words::since(&row.status, now)),
+        column("SINCE", from(WIDTH_FOR_SINCE, width), &|row| words::since(&row.status, now)),
         column("BRANCH", from(WIDTH_FOR_BRANCH, 20), &|row| words::branch(&row.status).unwrap_or_default().into()),
     ];
     let mut columns = Vec::from_iter(facts.into_iter().flatten());
@@ -93,10 +94,11 @@ fn task(Row { status, task, .. }: &Row) -> String {
     }
 }
 
-pub fn pane_title(Row { status, .. }: &Row) -> String {
+pub fn pane_title(Row { status, .. }: &Row, now: Timestamp) -> String {
     let folder = output::folder(&status.cwd, std::env::home_dir().as_deref());
     let window = status.pid.map(|_| words::window(status));
-    let facts = [Some(status.name.as_str()), Some(&folder), words::branch(status), window];
+    let since = status.since.map(|at| format!("since {}", when::clock(at, now)));
+    let facts = [Some(status.name.as_str()), since.as_deref(), Some(&folder), words::branch(status), window];
     Vec::from_iter(facts.into_iter().flatten()).join(" · ")
 }
 

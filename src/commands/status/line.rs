@@ -69,6 +69,9 @@ pub fn compose(
     with_usage: bool,
     now: Timestamp,
 ) -> Option<String> {
+    if pane.is_some_and(|pane| !pane.socket.exists()) {
+        return None;
+    }
     // A damaged record is in the journal, and a prompt is no place for an error.
     let (records, _) = store.records();
     let mut sessions: Vec<_> = records.iter().map(|record| (record, record.status())).collect();

@@ -1,0 +1,98 @@
+//! What each key does to real sessions.
+
+use super::*;
+
+#[test]
+fn it_follows_a_session_from_its_start_and_resumes_it() {
+    let machine = Machine::new();
+    let overview = Overview::open(&machine);
+    overview.shows("No sessions");
+    let mut agent = machine.claude();
+    overview.shows("> project claude idle");
+    overview.after("r", "has not stopped");
+    agent.park();
+    overview.shows("resumes in 59m");
+    overview.shows("parked until");
+    machine.recover();
+    overview.window.press("r").unwrap();
+    agent.resumes(Via::Keys);
+    overview.shows("finished at");
+}
+
+#[test]
+fn a_resume_is_cancelled_with_one_key_and_ending_asks_first() {
+    let machine = Machine::new();
+    let mut agent = machine.claude();
+    agent.park();
+    let overview = Overview::open(&machine);
+    overview.after("c", "resume is cancelled");
+    assert_eq!(agent.session().unwrap().resumes_at, None);
+
+    for no in ["n", "\r", "q", "x"] {
+        overview.after("x", "End project?");
+        overview.after(no, "q quit");
+    }
+    overview.window.paste("xy").unwrap();
+    overview.after("?", "select a session");
+    assert!(agent.session().is_some());
+    overview.after(" xy", "project has been stopped");
+    machine.sees_the_end_of(agent.pid);
+}
+
+#[test]
+fn going_on_from_a_hold_asks_first() {
+    let machine = Machine::new();
+    let _held = machine.holds("api", half_is_kept(), Some(in_minutes(90)));
+    Overview::open(&machine).after("r", "may use the reserve or credits?");
+}
+
+#[test]
+fn a_task_needs_no_opt_in_and_its_text_outlasts_esc_and_a_refusal() {
+    let machine = Machine::new().with_mods(Mods::On);
+    machine.succeeds(&["run", "--detach", "--name", "other", "--", "sleep", "60"]);
+    let _agent = machine.claude();
+    let overview = Overview::open(&machine);
+    overview.after("aport 解析", "Task for other: port 解析");
+    overview.after(ESC, "q quit");
+    overview.after("a\r", "it holds no agent");
+    overview.after("ja", "Task for project: port 解析");
+    overview.window.paste("器\rq, then test").unwrap();
+    overview.after("\r", "task 1 is queued");
+    assert_eq!(machine.tasks_become(&["done"])[0]["text"], "port 解析器\nq, then test");
+}
+
+#[test]
+fn a_failed_task_needs_the_user_until_they_have_looked() {
+    let machine = Machine::new().with_mods(Mods::On);
+    let _agent = machine.worker();
+    machine.queue(&["work", "--until", "false", "--rounds", "1"]);
+    let overview = Overview::open(&machine);
+    overview.shows("1 needs you");
+    overview.after("\r", "stand-in for Claude Code");
+    overview.after("\x1c", "unpark 1 idle");
+}
+
+#[test]
+fn enter_attaches_every_key_is_the_sessions_and_detaching_comes_back() {
+    let machine = Machine::new();
+    machine.succeeds(&["run", "--detach", "--name", "sh", "--", "env", "PS1=ready$ ", "sh"]);
+    let overview = Overview::open(&machine);
+    for sum in ["2", "3"] {
+        overview.after("\r", "ready$");
+        overview.after(&format!("echo q$((40 + {sum}))\r"), &format!("q4{sum}"));
+        overview.after("\x1c", "> sh");
+    }
+    overview.after("\r", "ready$");
+    overview.after("exit 3\r", "Press any key");
+    overview.after("x", "No sessions");
+}
+
+#[test]
+fn the_selection_stays_with_its_session_when_the_rows_move() {
+    let machine = Machine::new();
+    let [_api, mut web] = ["api", "web"].map(|name| machine.start("unpark", &["run", "--name", name, "--", "claude"]));
+    let overview = Overview::open(&machine);
+    web.stop_on(Conditions::failing(Fault::Billing));
+    overview.shows("NEXT web claude needs_human");
+    overview.after("x", "End api?");
+}
