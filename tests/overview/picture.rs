@@ -4,7 +4,7 @@ use unpark_drill::meter::{Meter, Window, WindowKind};
 
 use super::*;
 
-const SIZE: (u16, u16) = (19, 118);
+const SIZE: (u16, u16) = (18, 118);
 /// The terminal's colours, by their numbers.
 const COLOURS: [&str; 7] = ["#000", "#ff7b72", "#7ee787", "#e3b341", "#79c0ff", "#d2a8ff", "#76e3ea"];
 
@@ -76,6 +76,6 @@ fn draw_the_overview() {
     overview.after("j", "held until");
     machine.write("project/overview.html", page(&overview.screen())).unwrap();
     let picture = format!("--screenshot={}/docs/overview.png", env!("CARGO_MANIFEST_DIR"));
-    let size = ["--window-size=1086,430", "--force-device-scale-factor=1.5", "--hide-scrollbars"];
+    let size = ["--window-size=1086,408", "--force-device-scale-factor=1.5", "--hide-scrollbars"];
     machine.chromium(&[&size[..], &[&picture, "overview.html"]].concat());
 }

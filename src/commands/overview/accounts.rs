@@ -22,7 +22,7 @@ const NEARLY_FULL: u16 = 80;
 pub fn lines(scene: &Scene, width: usize, height: usize, palette: Palette, now: Timestamp) -> Vec<Line<'static>> {
     let labels = Vec::from_iter(scene.accounts.iter().map(|(account, _)| Span::styled(label(account), STRONG)));
     let indent = labels.iter().map(Span::width).max().unwrap_or_default();
-    let cells = (width.saturating_sub(indent + WORDS_WIDTH) / 2).clamp(5, 20) as u8;
+    let cells = (width.saturating_sub(indent + WORDS_WIDTH) / 2).clamp(5, 14) as u8;
     let mut lines = Vec::new();
     for (index, (label, (_, usage))) in labels.into_iter().zip(&scene.accounts).enumerate() {
         let padding = Span::raw(" ".repeat(indent - label.width()));

@@ -78,7 +78,7 @@ fn next(row: &Row, now: Timestamp) -> String {
     let Row { status, need, .. } = row;
     match status.resumes_at.filter(|&at| at > now && status.state == State::Parked && status.pid.is_some()) {
         Some(at) if need.is_none() => {
-            let verb = if status.hold.is_some() { "held for" } else { "resumes in" };
+            let verb = if status.hold.is_some() { "goes on in" } else { "resumes in" };
             format!("{verb} {}", when::length(at.duration_since(now)))
         }
         _ => need.clone().unwrap_or_else(|| words::outlook(status, now)),
