@@ -171,6 +171,25 @@ fn stored_files_of_format_1_open_whole_and_may_gain_fields() {
 }
 
 #[test]
+fn what_a_rename_stores_in_format_1_opens_whole() {
+    opens_whole::<Record>(include_str!("format-1/session-renamed.json"), &["", "/last_turn"]);
+    opens_whole::<JournalEntry>(include_str!("format-1/journal-renamed.jsonl"), &[""]);
+    opens_whole::<HistoryEntry>(include_str!("format-1/history-renamed.jsonl"), &["", "/event/renamed"]);
+}
+
+#[test]
+fn what_setup_wrote_in_format_1_still_works_and_is_taken_out() {
+    let machine = Machine::bare();
+    restore(&machine, "home/.bashrc", include_str!("format-1/bashrc"));
+    let settings = machine.configure(include_str!("format-1/config-by-setup.toml")).unwrap();
+    mentions(&machine.succeeds(&["config"]), "use_credits = false");
+    let tab = r#". ~/.bashrc; COMP_WORDS=(unpark repo) COMP_CWORD=1; _unpark unpark repo; echo "${COMPREPLY[@]}""#;
+    assert_eq!(said(&machine.run("bash", &["-c", tab], b"").unwrap()), "report\n");
+    machine.succeeds(&["uninstall"]);
+    assert!(!settings.exists() && !machine.path("home/.bashrc").exists());
+}
+
+#[test]
 fn every_state_and_phase_of_format_1_still_reads() {
     let (at, reason) = (json!({"at": "2026-03-03T03:00:05Z"}), json!({"reason": "why"}));
     let phases = json!(["waiting", "delivering", {"sent": at}, "arrived", "cancelled", {"needs_human": reason}, {"gave_up": reason}]);
