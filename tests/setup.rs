@@ -47,6 +47,7 @@ fn it_installs_all_that_it_showed_once_and_uninstall_restores_every_byte() {
         "add the timer",
         "add `use_credits = false`",
         "`unpark doctor` says:",
+        "add `. ~/.bashrc` to ~/.bash_profile",
     ] {
         mentions(&told, part);
     }
@@ -64,6 +65,9 @@ fn it_installs_all_that_it_showed_once_and_uninstall_restores_every_byte() {
     assert_eq!(files(&machine), installed);
     machine.succeeds(&["uninstall"]);
     assert_eq!(files(&machine), before);
+
+    machine.write("home/.profile", ". ~/.bashrc").unwrap();
+    assert!(!machine.succeeds(&["setup", "--yes"]).contains("login shell"));
 }
 
 #[test]

@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use unpark_agents::AGENTS;
-use unpark_installer::Installed;
 use unpark_installer::shell::{self, Functions, Shell};
+use unpark_installer::{Homes, Installed};
 
 use crate::installation::{homes, lasting_path};
+use crate::output::from_home;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  unpark install-shell        for the shell in $SHELL\n  unpark install-shell fish")]
@@ -51,13 +52,16 @@ pub fn install(options: &Install) -> Result<()> {
     say!("{done} {}.", file.display());
     let names = functions.names.join("` or `");
     say!("In a new {shell}, a plain `{names}` runs under unpark. Put `command` before it to run it without.");
-    if shell == Shell::Bash && cfg!(target_os = "macos") {
-        say!("Terminal starts bash as a login shell, so ~/.bash_profile must hold `source ~/.bashrc`.");
-    }
+    login_advice(shell, &homes).iter().for_each(|advice| say!("{advice}"));
     for (line, name) in shell::inspect(shell, &homes, &functions)?.bypasses {
         warn!("line {line} of that file defines `{name}` too, and stays in force. Make it call `unpark {name}`.");
     }
     Ok(())
+}
+
+pub fn login_advice(shell: Shell, homes: &Homes) -> Option<String> {
+    let file = from_home(&shell::login_file_without_bashrc(homes).filter(|_| shell == Shell::Bash)?);
+    Some(format!("tmux, SSH and macOS start bash as a login shell, so add `. ~/.bashrc` to {file}."))
 }
 
 pub fn uninstall(options: &Uninstall) -> Result<()> {

@@ -57,3 +57,11 @@ pub fn inspect(shell: Shell, homes: &Homes, wanted: &Functions) -> Result<Inspec
         Ok(Inspection { presence: block::presence(text, &body)?, bypasses: bypasses.collect() })
     })
 }
+
+/// The file that a login bash reads in place of `~/.bashrc`, unless it names that one.
+pub fn login_file_without_bashrc(homes: &Homes) -> Option<PathBuf> {
+    let files = [".bash_profile", ".bash_login", ".profile"].map(|name| homes.home.join(name));
+    let first = files.iter().find(|file| file.exists()).unwrap_or(&files[0]);
+    let names_it = file::read(first, |text| Ok(text.is_some_and(|text| text.contains("bashrc"))));
+    (!names_it.unwrap_or(true)).then(|| first.clone())
+}

@@ -86,6 +86,8 @@ impl Plan {
             Some(agent) if shells.is_empty() => format!("Start `unpark {agent}`. A bare `unpark` shows every session."),
             Some(agent) => format!("In a new shell, start `{agent}` as always. A bare `unpark` shows every session."),
         };
+        let advice = shells.iter().filter_map(|&shell| commands::shell::login_advice(shell, &homes));
+        let next = advice.fold(next, |next, advice| format!("{next} {advice}"));
         Ok(Self { found, steps, next, accounts })
     }
 
