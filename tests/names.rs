@@ -130,3 +130,38 @@ fn a_session_that_has_finished_looks_unlike_one_that_never_began() {
         mentions(&words(&["status", "project"]), &part);
     }
 }
+
+#[test]
+fn work_that_stops_after_an_earlier_answer_has_not_finished() {
+    let machine = Machine::new();
+    let mut agent = machine.claude();
+    agent.ask("hello");
+    agent.park();
+    agent.close_menu();
+    machine.succeeds(&["cancel"]);
+    agent.becomes("idle");
+    assert_eq!(machine.json(&["status"])["sessions"][0]["answered_at"], json!(null));
+    assert!(!machine.succeeds(&["status"]).contains("finished"));
+}
+
+#[test]
+fn a_rename_takes_nothing_from_an_earlier_session_of_that_name() {
+    let machine = Machine::new().with_mods(Mods::On);
+    let earlier = machine.worker();
+    machine.queue(&["first"]);
+    machine.tasks_become(&["done"]);
+    let supervisor = earlier.session().unwrap().supervisor_pid.unwrap();
+    machine.succeeds(&["stop", "a"]);
+    machine.sees_the_end_of(supervisor);
+    let _later = machine.worker();
+    machine.queue(&["second"]);
+    machine.tasks_become(&["done", "done"]);
+    machine.succeeds(&["rename", "a", "b"]);
+
+    let nights = machine.json(&["report"])["sessions"].take();
+    let done =
+        Vec::from_iter(nights.as_array().unwrap().iter().map(|night| json!([night["name"], night["tasks_done"]])));
+    assert_eq!(done, [json!(["a", 1]), json!(["b", 1])]);
+    let log = machine.succeeds(&["log", "b"]);
+    assert!(log.contains("2 is done") && !log.contains("1 is done"), "{log}");
+}

@@ -19,6 +19,7 @@ fn machine() -> Machine {
         ("home/.claude-work/.claude.json", "{}"),
         ("home/.claude-work/settings.json", "\u{feff}{\r\n  \"model\": \"opus\"\r\n}\r\n"),
         ("home/.claude.bak/settings.json", "{}"),
+        ("home/.claude-work.bak/.claude.json", "{}"),
     ] {
         machine.write(file, text).unwrap();
     }

@@ -212,6 +212,26 @@ fn a_pane_with_no_session_speaks_of_all() {
 }
 
 #[test]
+fn a_pane_speaks_of_an_agent_inside_a_shells_session() {
+    needs!("tmux");
+    let machine = Machine::new();
+    let (server, since) = (Server::start(&machine, "api"), Timestamp::now());
+    let nested = "unpark run --name around -- unpark run --name inner -- claude";
+    let pane = server.tmux(&["new-window", "-P", "-F", "#{pane_id}", nested]);
+    wait_for("the inner agent", || {
+        machine.stand_in.log().0.iter().any(|it| it.at > since && it.deed == Deed::Listening)
+    });
+    machine.api(Conditions::limit(in_minutes(60)));
+    server.tmux(&["send-keys", "work"]);
+    wait_for("the text", || server.tmux(&["capture-pane", "-p"]).contains("work"));
+    server.tmux(&["send-keys", "Enter"]);
+    machine.session_in("parked", PATIENCE).unwrap();
+    let line =
+        machine.succeeds(&["status", "--line", "--pane", pane.trim(), "--socket", server.socket.to_str().unwrap()]);
+    assert!(line.starts_with("inner parked until"), "{line}");
+}
+
+#[test]
 fn tmux_names_a_window_after_its_session_until_that_is_left() {
     needs!("tmux");
     let machine = Machine::new();

@@ -133,9 +133,14 @@ pub(crate) fn call_for_parent<T>(
     call: impl Fn(&Record, u32) -> Result<T, Failure>,
 ) -> Option<T> {
     let parent = std::os::unix::process::parent_id();
-    let inherited = std::env::var(SESSION_VARIABLE).ok().and_then(|name| store.record(&name.parse().ok()?).ok()?);
-    if let Some(Ok(answer)) = inherited.map(|record| call(&record, parent)) {
-        return Some(answer);
+    if let Ok(name) = std::env::var(SESSION_VARIABLE) {
+        let named = name.parse().ok().and_then(|name| store.record(&name).ok()?);
+        // Every record is read only if that one will not do.
+        let renamed = std::iter::once_with(|| store.records().0).flatten();
+        let renamed = renamed.filter(|record| record.name().as_str() != name && record.has_had_name(&name));
+        if let Some(answer) = named.into_iter().chain(renamed).find_map(|record| call(&record, parent).ok()) {
+            return Some(answer);
+        }
     }
     for _ in 0..MAX_CALLS {
         let running = settings::load(store).settings.enabled.then(|| running(store))?;

@@ -123,9 +123,11 @@ impl Uplink {
 
 /// Joins this terminal to a session until one of them goes. `name` follows the session's.
 pub fn run(Connection { stream, mut frames }: Connection, name: &mut Name) -> Result<Parting> {
+    // First, so that Ctrl+C still works should tmux not answer.
+    let window_name = WindowName::set(name);
     let signals = Signals::new([SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let mut terminal = Terminal::take()?;
-    let window_name = WindowName::set(name).inspect(|_| terminal.refresh_name());
+    window_name.iter().for_each(|_| terminal.refresh_name());
     let uplink = Uplink(Arc::new(Mutex::new(stream.try_clone()?)));
     let ended_by = Arc::new(AtomicI32::new(0));
     forward_signals(signals, uplink.clone(), stream.try_clone()?, Arc::clone(&ended_by));

@@ -121,7 +121,7 @@ impl<T: Terminal> Driver<T> {
         renamed.session.name = name.clone();
         self.store.save(&renamed).with_context(|| format!("cannot write to {}", self.store.root().display()))?;
         self.rename(lock);
-        if let Err(error) = self.store.rename_tasks(&old, name) {
+        if let Err(error) = self.store.rename_tasks(&old, &self.record) {
             self.log(Logged::WARNING, format!("some tasks that have ended are still listed under {old}: {error}"));
         }
         Ok(format!("{old} is now {name}"))
@@ -337,12 +337,21 @@ impl<T: Terminal> Driver<T> {
     fn facts(&self, probe: Probe) -> Facts {
         let others = if probe.callers || probe.duplicates { self.store.records().0 } else { Vec::new() };
         let has_duplicate = others.iter().any(|other| other.duplicates(&self.record));
-        let live = others.into_iter().filter(|record| record.live);
+        let live = || others.iter().filter(|record| record.live);
+        // A caller may have been renamed while it waited.
+        let present_name = |name: &Name| {
+            let has_it = live().find(|record| record.name() == name);
+            has_it
+                .or_else(|| live().find(|record| record.has_had_name(name.as_str())))
+                .map_or(name, Record::name)
+                .clone()
+        };
+        let callers = |record: &Record| record.session.callers.iter().map(present_name).collect();
         Facts {
             has_duplicate,
             place: probe.workspace.then(|| self.place()).flatten(),
             transcript_gone: probe.workspace && self.record.transcript().is_some_and(|path| !path.exists()),
-            waited_for: live.map(|record| (record.session.name, record.session.callers)).collect(),
+            waited_for: live().map(|record| (record.name().clone(), callers(record))).collect(),
             ..self.terminal.facts(probe, &self.store, self.settings())
         }
     }

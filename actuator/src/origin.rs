@@ -1,6 +1,6 @@
 //! Where a request comes from.
 
-use unpark_policy::{Name, Origin, Request, Verb};
+use unpark_policy::{Origin, Request, Verb};
 use unpark_store::{Record, Store};
 use unpark_watcher::process::{environment, lineage};
 
@@ -26,10 +26,8 @@ pub fn is_inside_agent(store: &Store, pid: u32) -> bool {
     let above: Vec<u32> = lineage(pid).collect();
     let named = environment(pid).into_iter().find(|(name, _)| name == SESSION_VARIABLE).map(|(_, value)| value);
     let holds_it = |record: &Record| {
-        let is_named = |name: &Name| named.as_deref() == Some(name.as_str());
-        let is_around = above.contains(&record.supervisor_pid)
-            || is_named(record.name())
-            || record.former_names.iter().any(is_named);
+        let is_around =
+            above.contains(&record.supervisor_pid) || named.as_ref().is_some_and(|name| record.has_had_name(name));
         record.live && (record.agent.is_some() || record.opened_over_mcp) && is_around
     };
     store.records().0.iter().any(holds_it) || adopt::running(store).iter().any(|agent| above.contains(&agent.pid))

@@ -69,6 +69,7 @@ fn unwatched(name: Name, running: Running) -> SessionStatus {
         pid: Some(running.pid),
         background: running.background,
         started: running.started,
+        created: None,
         supervisor_pid: None,
         session_id: Some(running.conversation.id),
         config_dir: Some(running.config_dir),

@@ -11,27 +11,45 @@ const MADE_FILE: &str = ", with this file";
 /// The text with `line` at the start of `table`. The caller checks that the result is good TOML.
 pub fn with(text: Option<&str>, table: &str, line: &str) -> String {
     let Some(text) = text else { return format!("[{table}]{MARK}{MADE_FILE}\n{line}{MARK}\n") };
-    let end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    let mut offset = 0;
-    for own in text.split_inclusive('\n') {
-        let words =
-            own.split('#').next().unwrap_or_default().replace(|c: char| c.is_whitespace() || c == '\u{feff}', "");
-        if words.eq_ignore_ascii_case(&format!("[{table}]")) {
-            let (before, after) = text.split_at(offset + own.trim_end_matches(['\r', '\n']).len());
-            return format!("{before}{end}{line}{MARK}{after}");
-        }
-        offset += own.len();
+    let lines = lines_of(text);
+    let is_heading = |line: &&str| {
+        let words = line.split('#').next().unwrap_or_default();
+        words.replace(|c: char| c.is_whitespace() || c == '\u{feff}', "").eq_ignore_ascii_case(&format!("[{table}]"))
+    };
+    let heading = lines.iter().position(is_heading);
+    let (before, after) = lines.split_at(heading.map_or(lines.len(), |at| at + 1));
+    let end = before.iter().rev().map(|line| split_end(line).1).find(|end| !end.is_empty()).unwrap_or("\n");
+    if heading.is_none() {
+        return format!("{text}{end}[{table}]{MARK}{end}{line}{MARK}{end}");
     }
-    format!("{text}{end}[{table}]{MARK}{end}{line}{MARK}{end}")
+    let before = before.concat();
+    let (before, own_end) = split_end(&before);
+    format!("{before}{end}{line}{MARK}{own_end}{}", after.concat())
 }
 
-/// A table's heading stays if the user has put lines of their own under it.
+/// Each with its end, of whichever kind.
+fn lines_of(text: &str) -> Vec<&str> {
+    let (mut lines, mut rest) = (Vec::new(), text);
+    while let Some(at) = rest.find(['\r', '\n']) {
+        let (line, next) = rest.split_at(at + if rest[at..].starts_with("\r\n") { 2 } else { 1 });
+        lines.push(line);
+        rest = next;
+    }
+    lines.extend(Some(rest).filter(|rest| !rest.is_empty()));
+    lines
+}
+
+fn split_end(line: &str) -> (&str, &str) {
+    line.split_at(line.strip_suffix("\r\n").or(line.strip_suffix(['\r', '\n'])).unwrap_or(line).len())
+}
+
+/// A table's heading stays, with no mark, if the user has put lines of their own under it.
 pub fn without(text: Option<&str>) -> Option<String> {
-    let mut lines = Vec::from_iter(text?.split_inclusive('\n'));
+    let mut lines = lines_of(text?);
     let is_ours = |line: &str, is_heading| line.contains(MARK) && line.trim_start().starts_with('[') == is_heading;
     let mut made_file = false;
     if let Some(at) = lines.iter().position(|line| is_ours(line, false))
-        && !lines.remove(at).ends_with('\n')
+        && split_end(lines.remove(at)).1.is_empty()
     {
         drop_last_line_break(&mut lines);
     }
@@ -43,6 +61,9 @@ pub fn without(text: Option<&str>) -> Option<String> {
             if at == lines.len() {
                 drop_last_line_break(&mut lines);
             }
+        } else {
+            let (heading, end) = split_end(lines[at]);
+            lines.splice(at..=at, [heading.split(MARK).next().unwrap_or(heading), end]);
         }
     }
     Some(lines.concat()).filter(|text| !(made_file && text.is_empty()))
@@ -50,7 +71,7 @@ pub fn without(text: Option<&str>) -> Option<String> {
 
 fn drop_last_line_break(lines: &mut [&str]) {
     if let Some(last) = lines.last_mut() {
-        *last = last.strip_suffix("\r\n").or(last.strip_suffix('\n')).unwrap_or(last);
+        *last = split_end(last).0;
     }
 }
 
@@ -75,20 +96,18 @@ mod tests {
             "a = 1\n",
             "a = 1\r\n\r\n",
             "[quota]",
+            "a = 1\r",
+            "a = 1\r[quota]\rb = 2\r",
+            "a = 1\r\n[quota]\nb = 2\r\n",
+            "a = 1\r\nb = 2\n",
             "[quota]\n",
             "\u{feff}[ Quota ] # mine\r\nb = 2\r\n[other]",
             "# [quota]\n[other]\nb = 2\n",
         ];
         for original in texts.map(Some).into_iter().chain([None]) {
             let added = with(original, "quota", "c = 3");
-            assert_eq!(
-                added
-                    .to_lowercase()
-                    .lines()
-                    .filter(|line| line.replace(' ', "").contains("[quota]") && !line.starts_with('#'))
-                    .count(),
-                1
-            );
+            let is_heading = |line: &&str| !line.starts_with('#') && line.to_lowercase().contains("quota");
+            assert_eq!(lines_of(&added).into_iter().filter(is_heading).count(), 1, "{added:?}");
             assert_eq!(without(Some(&added)).as_deref(), original, "{added:?}");
         }
     }
@@ -96,7 +115,7 @@ mod tests {
     #[test]
     fn later_lines_are_kept_with_the_heading_that_they_need() {
         let edited = |more| without(Some(&(with(None, "quota", "c = 3") + more)));
-        assert_eq!(edited("d = 4\n"), Some(format!("[quota]{MARK}{MADE_FILE}\nd = 4\n")));
+        assert_eq!(edited("d = 4\n"), Some("[quota]\nd = 4\n".into()));
         assert_eq!(edited("[other]\n"), Some("[other]\n".into()));
     }
 }

@@ -44,6 +44,9 @@ pub struct Exit {
 pub struct TurnEnd {
     pub at: Timestamp,
     pub interrupted: bool,
+    /// A later turn has begun, and has not ended like this.
+    #[serde(default)]
+    pub superseded: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use unpark_policy::{HoldCause, HoldPoint, Name, Priority, State, TaskId, TaskState, Way};
+use unpark_policy::{HoldCause, HoldPoint, Name, Priority, State, TaskId, TaskState, TurnEnd, Way};
 
 /// A tmux pane. Its id means nothing without its server's socket.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,7 +75,10 @@ pub struct SessionStatus {
     #[serde(skip)]
     pub hold: Option<HoldCause>,
     #[serde(skip)]
-    pub was_interrupted: bool,
+    pub last_turn: Option<TurnEnd>,
+    /// Unlike its name, this stays the same.
+    #[serde(skip)]
+    pub created: Option<Timestamp>,
     #[serde(skip)]
     pub started: Timestamp,
     #[serde(skip)]

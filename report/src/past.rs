@@ -14,6 +14,8 @@ pub struct Past {
     pub sessions: BTreeMap<Name, SessionPast>,
     pub windows: BTreeMap<(Account, WindowKind), Vec<(Timestamp, WindowRise)>>,
     pub problems: Vec<String>,
+    /// Sessions whose name a later one has taken. They are kept apart while reading, so that no rename takes them along.
+    earlier: Vec<(Name, SessionPast)>,
 }
 
 #[derive(Default)]
@@ -47,18 +49,32 @@ impl Past {
                 }
             }
         }
+        for (name, earlier) in std::mem::take(&mut past.earlier).into_iter().rev() {
+            past.sessions.entry(name).or_default().take_in(earlier);
+        }
+        past.sessions.values_mut().for_each(SessionPast::sort);
         let lines = counted(skipped, "unreadable line");
         past.problems.extend((skipped > 0).then(|| format!("skipped {lines} of the history, so figures may be low")));
         past
     }
 
     fn add(&mut self, HistoryEntry { at, session, about, event }: HistoryEntry, since: Timestamp) {
-        let before = if let HistoryEvent::Renamed { from } = &event { self.sessions.remove(from) } else { None };
+        if let Some(about) = &about {
+            let is_same = |name| self.sessions.get(name)?.about.as_ref().map(|known| known.created == about.created);
+            let former = if let HistoryEvent::Renamed { from } = &event { Some(from) } else { None };
+            let former = former.filter(|&name| is_same(name) == Some(true));
+            if is_same(&session) == Some(false) {
+                self.earlier.extend(self.sessions.remove_entry(&session));
+            }
+            if let Some(own) = former.and_then(|name| self.sessions.remove(name)) {
+                self.sessions.entry(session.clone()).or_default().take_in(own);
+            }
+        }
         let past = self.sessions.entry(session).or_default();
         past.about = about.map(|about| *about).or(past.about.take());
         match event {
-            HistoryEvent::Renamed { .. } => past.take_in(before.unwrap_or_default()),
             _ if at < since => {}
+            HistoryEvent::Renamed { .. } => {}
             HistoryEvent::Spent { doing, from, to } => past.spend(doing, from.max(since)..to),
             HistoryEvent::Stopped { .. } => past.stops += 1,
             HistoryEvent::Died => past.deaths += 1,
@@ -96,15 +112,23 @@ impl Past {
 
 impl SessionPast {
     fn take_in(&mut self, other: Self) {
-        let Self { about: _, stretches, turns, stops, deaths, used, declines, billed, tasks } = other;
+        let Self { about, stretches, turns, stops, deaths, used, declines, billed, tasks } = other;
         self.stretches.extend(stretches);
-        self.stretches.sort_by_key(|(_, span)| span.start);
+        self.about = self.about.take().or(about);
         turns.into_iter().for_each(|(folder, turns)| self.turns.entry(folder).or_default().extend(turns));
         (self.stops, self.deaths) = (self.stops + stops, self.deaths + deaths);
         used.into_iter().for_each(|(window, rise)| *self.used.entry(window).or_default() += rise);
         self.declines.extend(declines);
         self.billed.extend(billed);
         self.tasks.extend(tasks);
+    }
+
+    fn sort(&mut self) {
+        self.stretches.sort_by_key(|(_, span)| span.start);
+        self.turns.values_mut().for_each(|turns| turns.sort_by_key(|span| span.start));
+        self.declines.sort_by_key(|(at, ..)| *at);
+        self.billed.sort_by_key(|(at, _)| *at);
+        self.tasks.sort_by_key(|end| end.at);
     }
 
     fn spend(&mut self, doing: Doing, span: Range<Timestamp>) {

@@ -39,6 +39,8 @@ pub struct About {
     pub provider: Option<String>,
     pub cwd: PathBuf,
     pub session_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
 }
 
 impl About {
@@ -48,6 +50,7 @@ impl About {
             config_dir: record.config_dir.clone(),
             provider: record.provider().map(Into::into),
             cwd: record.workplace().into(),
+            created: record.created,
             session_id: record.conversation_id().map(Into::into),
         }
     }

@@ -43,6 +43,9 @@ pub struct Record {
     /// The programs in it still have one of these in their environment.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub former_names: Vec<Name>,
+    /// When it was first started, which tells it from an earlier session of its name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
     /// Whether a host was looking after it when it was read.
     #[serde(skip)]
     pub live: bool,
@@ -88,12 +91,18 @@ impl Record {
             opened_over_mcp: false,
             recipe: None,
             former_names: Vec::new(),
+            created: Some(Timestamp::now()),
             live: true,
         }
     }
 
     pub fn name(&self) -> &Name {
         &self.session.name
+    }
+
+    /// Whether a program that it has started may know it by this name.
+    pub fn has_had_name(&self, name: &str) -> bool {
+        self.former_names.iter().chain([self.name()]).any(|own| own.as_str() == name)
     }
 
     pub fn pid(&self) -> Option<u32> {
@@ -148,8 +157,9 @@ impl Record {
             state,
             reason,
             since: if state == session.state { session.since } else { session.exit.map(|exit| exit.at) },
-            answered_at: session.last_turn.filter(|end| !end.interrupted).map(|end| end.at),
-            was_interrupted: session.last_turn.is_some_and(|end| end.interrupted),
+            answered_at: session.last_turn.filter(|end| !end.interrupted && !end.superseded).map(|end| end.at),
+            last_turn: session.last_turn,
+            created: self.created,
             cwd: self.workplace().into(),
             branch: None,
             pid: self.pid().filter(|_| *live),

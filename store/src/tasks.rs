@@ -104,10 +104,11 @@ impl Store {
     }
 
     /// One that is open belongs to the record that has it, whatever its file says.
-    pub fn rename_tasks(&self, from: &Name, to: &Name) -> io::Result<()> {
+    pub fn rename_tasks(&self, from: &Name, to: &Record) -> io::Result<()> {
         let files = self.task_ids().into_iter().filter_map(|(id, _)| self.task(id).ok());
-        let mut ended = files.filter(|file| file.session == *from && file.end.is_some());
-        ended.try_for_each(|file| self.save_task(&TaskFile { session: to.clone(), ..file }))
+        let mut ended =
+            files.filter(|file| file.session == *from && file.end.is_some() && Some(file.added) >= to.created);
+        ended.try_for_each(|file| self.save_task(&TaskFile { session: to.name().clone(), ..file }))
     }
 
     /// Those that are open, and those that have ended since then. They are read one by one, since each may be large.

@@ -57,6 +57,22 @@ fn the_example_is_parked_reopened_resumed_and_prompted() {
 }
 
 #[test]
+fn a_bridge_finds_its_session_after_a_rename_though_another_has_the_old_name() {
+    needs!("python3");
+    let machine = Machine::new();
+    machine.write("home/.scribe", "").unwrap();
+    machine.configure(example("toml")).unwrap();
+    machine.write("project/scribe.py", example("python")).unwrap();
+    machine.script("bin/scribe", "echo waiting; read go; exec python3 scribe.py");
+    let window = machine.terminal("unpark", &["run", "--name", "old", "--", "scribe"]).unwrap();
+    shows(&window, "waiting");
+    machine.succeeds(&["rename", "old", "new"]);
+    machine.succeeds(&["run", "--detach", "--name", "old", "--", "sleep", "60"]);
+    window.press(ENTER).unwrap();
+    assert_eq!(machine.session_in("idle", PATIENCE).unwrap().name, "new");
+}
+
+#[test]
 fn a_mistake_in_its_entry_is_named() {
     for (entry, named) in [
         ("bridge = true\nlog = '~/log'", "takes only program, reopen and wordings"),

@@ -98,6 +98,14 @@ fn a_cycle_is_refused() {
 }
 
 #[test]
+fn a_cycle_is_refused_also_after_a_rename() {
+    let machine = Machine::new();
+    let [one, _two] = ["one", "two"].map(|name| machine.session(name, &["bash"]));
+    let (code, answer) = one.call("prompt", &["unpark prompt two 'unpark rename one new; unpark prompt new true'"]);
+    assert!(code == 1 && answer.text.contains("new is waiting for two"), "{answer:?}");
+}
+
+#[test]
 fn a_chain_has_four_sessions_at_most() {
     let machine = Machine::new();
     let [first, second, ..] = ["s1", "s2", "s3", "s4", "s5"].map(|name| machine.session(name, &["bash"]));

@@ -1,5 +1,8 @@
 //! What each key does to real sessions.
 
+use rustix::process::Signal;
+use unpark_drill::send_signal;
+
 use super::*;
 
 #[test]
@@ -95,4 +98,49 @@ fn the_selection_stays_with_its_session_when_the_rows_move() {
     web.stop_on(Conditions::failing(Fault::Billing));
     overview.shows("NEXT web claude needs_human");
     overview.after("x", "End api?");
+}
+
+#[test]
+fn the_selection_and_a_question_follow_a_rename() {
+    let machine = Machine::new();
+    for name in ["b", "c"] {
+        machine.succeeds(&["run", "--detach", "--name", name, "--", "sleep", "60"]);
+    }
+    let overview = Overview::open(&machine);
+    overview.after("jx", "End c?");
+    machine.succeeds(&["rename", "c", "a"]);
+    overview.shows("unpark 2 working");
+    overview.shows("> a");
+    overview.after("y", "a has been stopped");
+}
+
+#[test]
+fn keys_that_came_with_enter_are_no_commands_afterwards() {
+    let machine = Machine::new();
+    machine.succeeds(&["run", "--detach", "--name", "sh", "--", "env", "PS1=ready$ ", "sh"]);
+    let overview = Overview::open(&machine);
+    overview.after("\rexit; echo xy", "ready$");
+    overview.after("\x1c", "q quit");
+    overview.after("?", "select a session");
+    assert!(machine.journal().iter().all(|entry| entry["event"] != "asked"));
+}
+
+#[test]
+fn leaving_waits_for_what_was_asked_and_a_refusal_keeps_it_open() {
+    let machine = Machine::new();
+    machine.succeeds(&["run", "--detach", "--name", "sh", "--", "sleep", "60"]);
+    let supervisor = machine.only_session().supervisor_pid.unwrap();
+    let mut overview = Overview::open(&machine);
+    let while_it_is_stopped = |overview: &Overview, keys| {
+        send_signal(supervisor, Signal::STOP).unwrap();
+        overview.after(keys, "Waiting for an answer");
+        send_signal(supervisor, Signal::CONT).unwrap();
+    };
+    while_it_is_stopped(&overview, "awork\rq");
+    overview.shows("it holds no agent");
+    overview.after("a", "Task for sh: work");
+    overview.after(CTRL_C, "q quit");
+    while_it_is_stopped(&overview, "xyq");
+    assert!(overview.window.wait(PATIENCE).unwrap().success());
+    machine.sees_the_end_of(supervisor);
 }

@@ -41,7 +41,7 @@ fn night(machine: &Machine) -> Vec<SessionLock> {
             queue(machine, record, &["Port the parser to the new grammar", "Update the changelog"]);
         }),
         session(machine, "docs", State::Idle, |record| {
-            record.session.last_turn = Some(TurnEnd { at: in_minutes(-40), interrupted: false });
+            record.session.last_turn = Some(TurnEnd { at: in_minutes(-40), interrupted: false, superseded: false });
         }),
         session(machine, "fresh", State::Idle, |record| record.agent = Some("opencode".into())),
         session(machine, "web", State::NeedsHuman, |record| {

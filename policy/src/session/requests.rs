@@ -74,11 +74,12 @@ impl Session {
         }
     }
 
-    /// The account and the history know a session by its name.
+    /// The account, the history and the line inside the agent know a session by its name.
     pub(super) fn renamed(&mut self, name: Name) {
         let from = std::mem::replace(&mut self.saved.name, name);
         self.out.push(Effect::History(HistoryEvent::Renamed { from }));
         self.quota.news.push(News::Changed);
+        self.shown = None;
     }
 
     fn resume(&mut self, caller: CallerId, now: Timestamp) {

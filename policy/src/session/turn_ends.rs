@@ -16,9 +16,10 @@ impl Session {
             Event::Prompted { at, .. } => {
                 self.note_answer(now);
                 self.turn_began = Some(at);
+                self.saved.last_turn.iter_mut().for_each(|last| last.superseded |= at > last.at);
             }
             Event::Interrupted { at } if self.turn_began.is_some() && !self.view.has_answered => {
-                self.note_end(TurnEnd { at, interrupted: true }, now);
+                self.note_end(at, true, now);
             }
             Event::NewConversation => (self.turn_began, self.saved.last_turn) = (None, None),
             _ => {}
@@ -33,19 +34,19 @@ impl Session {
 
     pub(super) fn note_answer(&mut self, now: Timestamp) {
         if self.view.has_answered {
-            self.note_end(TurnEnd { at: self.view.went_on, interrupted: false }, now);
+            self.note_end(self.view.went_on, false, now);
         }
     }
 
-    fn note_end(&mut self, end: TurnEnd, now: Timestamp) {
+    fn note_end(&mut self, at: Timestamp, interrupted: bool, now: Timestamp) {
         // A transcript is read again after a restart. An end in the future means that the clock was set back.
-        if self.saved.last_turn.is_some_and(|last| last == end || (end.at..=now).contains(&last.at)) {
+        if self.saved.last_turn.is_some_and(|last| last.at == at || (at..=now).contains(&last.at)) {
             return;
         }
-        self.saved.last_turn = Some(end);
-        let took = self.turn_began.take().map(|began| Period::secs(end.at.duration_since(began).as_secs().max(0)));
-        if end.at >= self.saved.started || self.saved.started > now {
-            self.out.log(Note::TurnEnded { interrupted: end.interrupted, took });
+        self.saved.last_turn = Some(TurnEnd { at, interrupted, superseded: false });
+        let took = self.turn_began.take().map(|began| Period::secs(at.duration_since(began).as_secs().max(0)));
+        if at >= self.saved.started || self.saved.started > now {
+            self.out.log(Note::TurnEnded { interrupted, took });
         }
     }
 }

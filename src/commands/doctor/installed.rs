@@ -43,7 +43,7 @@ fn shell_function(shell: Shell) -> Result<Vec<Finding>> {
         Presence::Absent => return Ok(Vec::new()),
         Presence::Current => Finding::fine(format!("unpark's block is in {file}")),
         Presence::Outdated => Finding::warning(
-            format!("the block in {file} is from another copy of unpark, or was edited"),
+            format!("the block in {file} is from an earlier release or another copy of unpark, or was edited"),
             format!("run `unpark install-shell {shell}`"),
         ),
     };

@@ -14,6 +14,9 @@ use unpark_store::Store;
 use super::model::Outcome;
 use super::scene::{Scene, Source};
 
+/// Far more than crossterm reads at once.
+const MOST_READ_KEYS: usize = 10_000;
+
 pub enum Event {
     Input(event::Event),
     Changed(Box<Scene>),
@@ -53,9 +56,19 @@ impl Events {
         Ok((events, first))
     }
 
-    /// Reads one key, and no more until it is asked again, so that none is taken from a session's window.
+    /// Waits for one key, and then leaves the keyboard alone until it is asked again, so that a window can have it.
     pub fn read_key(&self) {
         let _ = self.wants_key.send(());
+    }
+
+    /// Keys that came with the last one have been read already. Before a window opens they were meant for that, and
+    /// must not come back as commands.
+    pub fn drop_read_keys(&self) {
+        for _ in 0..MOST_READ_KEYS {
+            if !event::poll(Duration::ZERO).unwrap_or(false) || event::read().is_err() {
+                return;
+            }
+        }
     }
 
     /// `None` once `patience` has run out.

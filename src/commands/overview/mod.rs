@@ -40,7 +40,7 @@ pub fn run() -> Result<ExitCode> {
     let (events, scene) = Events::start(&store)?;
     let (mut model, mut screen) = (Model::new(scene), Screen::open()?);
     events.read_key();
-    loop {
+    while !model.is_over() {
         let now = Timestamp::now();
         screen.draw(|frame| draw::all(frame, &mut model, palette, now))?;
         let input = match events.next(model.scene.outdated_in(now)) {
@@ -58,7 +58,6 @@ pub fn run() -> Result<ExitCode> {
         };
         match model.press(&input) {
             None => {}
-            Some(Action::Quit) => return Ok(ExitCode::SUCCESS),
             Some(Action::Redraw) => screen.take()?,
             Some(Action::Suspend) => screen.suspend()?,
             Some(Action::Attach(name)) => {
@@ -73,8 +72,11 @@ pub fn run() -> Result<ExitCode> {
                 Ok(client::queue(record, Task { text, until: None }, Source::Overview)?.1)
             }),
         }
-        events.read_key();
+        if !model.is_over() {
+            events.read_key();
+        }
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn hear(model: &mut Model, event: Event) {
@@ -106,6 +108,7 @@ fn ask(
 ///
 /// It is a process of its own, since a window reads the keyboard for as long as its process lives.
 fn attach(name: &Name, screen: &mut Screen, events: &Events, model: &mut Model) -> Result<Option<i32>> {
+    events.drop_read_keys();
     screen.give_back();
     let mut window = Command::new(own_path()?).args(["attach", name.as_str()]).spawn().context("cannot attach")?;
     let (pid, mut ended_by) = (Pid::from_child(&window), None);

@@ -25,7 +25,6 @@ pub const KEYS: [(&str, &str); 11] = [
 ];
 
 pub enum Action {
-    Quit,
     Redraw,
     Suspend,
     Attach(Name),
@@ -60,28 +59,58 @@ pub struct Model {
     pub draft: Input,
     /// What came of the last action, until the next key. An error is a refusal.
     pub message: Option<Result<String, String>>,
+    /// Requests that no session has answered yet.
+    unanswered: usize,
+    is_leaving: bool,
 }
 
 impl Model {
     pub fn new(scene: Scene) -> Self {
         let table = TableState::new().with_selected(0);
-        Self { scene, table, dialog: Dialog::None, draft: Input::default(), message: None }
+        Self {
+            scene,
+            table,
+            dialog: Dialog::None,
+            draft: Input::default(),
+            message: None,
+            unanswered: 0,
+            is_leaving: false,
+        }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_leaving && self.unanswered == 0
     }
 
     pub fn selected(&self) -> Option<&Row> {
         self.scene.rows.get(self.table.selected()?)
     }
 
-    /// The selection stays with its session.
+    /// The selection and a dialog stay with their sessions, also through a rename.
     pub fn show(&mut self, scene: Scene) {
-        let name = self.selected().map(|row| &row.status.name);
-        let moved = scene.rows.iter().position(|row| Some(&row.status.name) == name);
+        let find = |old: &Row| {
+            let is_renamed = |row: &Row| old.status.created.is_some() && row.status.created == old.status.created;
+            scene
+                .rows
+                .iter()
+                .position(is_renamed)
+                .or_else(|| scene.rows.iter().position(|row| row.status.name == old.status.name))
+        };
+        if let Dialog::Confirm { name, .. } | Dialog::Task(name) = &mut self.dialog
+            && let Some(at) = self.scene.rows.iter().find(|row| row.status.name == *name).and_then(find)
+        {
+            name.clone_from(&scene.rows[at].status.name);
+        }
+        let moved = self.selected().and_then(find);
         self.table.select(moved.or(self.table.selected()));
         self.scene = scene;
         self.step(0);
     }
 
     pub fn report(&mut self, outcome: Outcome) {
+        self.unanswered = self.unanswered.saturating_sub(1);
+        // A refusal is to be seen.
+        self.is_leaving &= matches!(outcome, Outcome::Done(_));
         self.message = Some(match outcome {
             Outcome::Done(sentence) => Ok(sentence),
             Outcome::Refused { why, draft } => {
@@ -106,6 +135,7 @@ impl Model {
             (Dialog::Keys | Dialog::Confirm { .. }, _) => None,
         };
         if let Some(Action::Ask(name, _) | Action::Queue(name, _)) = &action {
+            self.unanswered += 1;
             self.message = Some(Ok(format!("Waiting for {name} to answer…")));
         }
         action
@@ -113,11 +143,11 @@ impl Model {
 
     fn command(&mut self, key: KeyEvent) -> Option<Action> {
         match (key.modifiers - KeyModifiers::SHIFT, key.code) {
-            (KeyModifiers::CONTROL, KeyCode::Char('c')) => return Some(Action::Quit),
+            (KeyModifiers::CONTROL, KeyCode::Char('c')) => self.leave(),
             (KeyModifiers::CONTROL, KeyCode::Char('l')) => return Some(Action::Redraw),
             (KeyModifiers::CONTROL, KeyCode::Char('z')) => return Some(Action::Suspend),
             (modifiers, _) if !modifiers.is_empty() => {}
-            (_, KeyCode::Char('q')) => return Some(Action::Quit),
+            (_, KeyCode::Char('q')) => self.leave(),
             (_, KeyCode::Char('?')) => self.dialog = Dialog::Keys,
             (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
             (_, KeyCode::Down | KeyCode::Char('j')) => self.step(1),
@@ -128,6 +158,14 @@ impl Model {
             (_, code) => return self.act_on_selected(code),
         }
         None
+    }
+
+    /// It waits for what has been asked, unless the user insists.
+    fn leave(&mut self) {
+        if std::mem::replace(&mut self.is_leaving, true) {
+            self.unanswered = 0;
+        }
+        self.message = Some(Ok("Waiting for an answer; q again leaves without it.".into()));
     }
 
     fn act_on_selected(&mut self, code: KeyCode) -> Option<Action> {

@@ -26,20 +26,21 @@ struct Column {
     heading: &'static str,
     cells: Vec<String>,
     width: usize,
+    style: fn(&Row, Palette) -> Style,
+}
+
+impl Column {
+    fn styled(self, style: fn(&Row, Palette) -> Style) -> Self {
+        Self { style, ..self }
+    }
 }
 
 pub fn table(rows: &[Row], width: usize, palette: Palette, now: Timestamp) -> Table<'static> {
     let columns = columns(rows, width, now);
     let line = |(index, row): (usize, &Row)| {
-        widgets::Row::new(columns.iter().map(|column| {
-            let style = match column.heading {
-                "NAME" => STRONG,
-                "STATE" => palette.state(row.status.state),
-                "NEXT" if row.need.is_some() => palette.urgent(),
-                _ => Style::new(),
-            };
-            Span::styled(title(&column.cells[index], column.width), style)
-        }))
+        let cell =
+            |column: &Column| Span::styled(title(&column.cells[index], column.width), (column.style)(row, palette));
+        widgets::Row::new(columns.iter().map(cell))
     };
     Table::new(rows.iter().enumerate().map(line), columns.iter().map(|column| Constraint::Length(column.width as u16)))
         .header(widgets::Row::new(columns.iter().map(|column| column.heading)).style(FAINT))
@@ -54,13 +55,19 @@ fn columns(rows: &[Row], width: usize, now: Timestamp) -> Vec<Column> {
     let column = |heading: &'static str, widest: usize, cell: &dyn Fn(&Row) -> String| {
         let cells = Vec::from_iter(rows.iter().map(cell));
         let longest = cells.iter().map(|cell| display_width(cell)).max().filter(|&longest| longest > 0)?;
-        (widest > 0).then(|| Column { heading, width: longest.min(widest).max(heading.len()), cells })
+        (widest > 0).then(|| Column {
+            heading,
+            width: longest.min(widest).max(heading.len()),
+            cells,
+            style: |_, _| Style::new(),
+        })
     };
     let from = |least, widest| if width >= least { widest } else { 0 };
     let facts = [
-        column("NAME", width / 5, &|row| row.status.name.to_string()),
+        column("NAME", width / 5, &|row| row.status.name.to_string()).map(|name| name.styled(|_, _| STRONG)),
         column("AGENT", from(WIDTH_FOR_AGENT, 8), &|row| row.status.agent.clone().unwrap_or("-".into())),
-        column("STATE", width, &|row| row.status.state.to_string()),
+        column("STATE", width, &|row| row.status.state.to_string())
+            .map(|state| state.styled(|row, palette| palette.state(row.status.state))),
         column("SINCE", from(WIDTH_FOR_SINCE, width), &|row| words::since(&row.status, now)),
         column("BRANCH", from(WIDTH_FOR_BRANCH, 20), &|row| words::branch(&row.status).unwrap_or_default().into()),
     ];
@@ -69,6 +76,8 @@ fn columns(rows: &[Row], width: usize, now: Timestamp) -> Vec<Column> {
     let for_task = column("TASK", room / 2, &task).map_or(0, |task| task.width + GAP);
     // A countdown is worth more than a task's first words.
     let next = column("NEXT", room.saturating_sub(for_task).max(room.min(18)), &|row| next(row, now));
+    let next =
+        next.map(|next| next.styled(|row, palette| row.need.as_ref().map_or(Style::new(), |_| palette.urgent())));
     let left = room.saturating_sub(next.as_ref().map_or(0, |next| next.width + GAP));
     columns.extend(next.into_iter().chain(column("TASK", left, &task).filter(|task| task.width <= left)));
     columns

@@ -17,6 +17,9 @@ use crate::commands;
 use crate::installation::homes;
 use crate::output::from_home;
 
+/// Words in the name of a folder that is kept as it was.
+const COPIES: [&str; 5] = ["bak", "backup", "old", "orig", "copy"];
+
 type Change = Box<dyn Fn() -> Result<()>>;
 
 pub enum Step {
@@ -112,9 +115,11 @@ fn or_skipped(what: &str, steps: Result<Vec<Step>>) -> Vec<Step> {
 fn claude_accounts(store: &Store, homes: &Homes) -> BTreeSet<PathBuf> {
     let in_use = claude::AGENT.config_dir().filter(|_| on_path(claude::AGENT.program()).is_some());
     let known = claude::AGENT.config_dirs(store).into_iter().filter(|dir| dir.is_dir());
-    // The client keeps this file in a folder only if it was told to use that one, so a backup has none.
     let beside = homes.home.read_dir().into_iter().flatten().flatten().filter(|entry| {
-        entry.file_name().as_encoded_bytes().starts_with(b".claude") && entry.path().join(".claude.json").is_file()
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        let is_copy = name.split(|letter: char| !letter.is_alphabetic()).any(|word| COPIES.contains(&word));
+        // The client keeps this file in a folder only if it was told to use that one.
+        name.starts_with(".claude") && !is_copy && entry.path().join(".claude.json").is_file()
     });
     known.chain(in_use).chain(beside.map(|entry| entry.path())).collect()
 }

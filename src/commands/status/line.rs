@@ -78,14 +78,16 @@ pub fn compose(
     if !with_usage && sessions.iter().all(|(_, status)| Mention::of(status).is_none()) {
         return None;
     }
-    let own = name.or_else(|| match pane {
-        Some(pane) => sessions.iter().find(|(_, status)| is_in(status, pane)).map(|(record, _)| record.name()),
-        None => adopt::covering(&records, std::process::id()).map(Record::name),
-    });
-    sessions.retain(|(record, _)| own.is_none_or(|own| own == record.name()));
+    // A pane has two where an agent runs inside a shell's session.
+    let own: Vec<&Name> = match (name, pane) {
+        (Some(name), _) => vec![name],
+        (_, Some(pane)) => sessions.iter().filter(|(_, it)| is_in(it, pane)).map(|(record, _)| record.name()).collect(),
+        _ => adopt::covering(&records, std::process::id()).map(Record::name).into_iter().collect(),
+    };
+    sessions.retain(|(record, _)| own.is_empty() || own.contains(&record.name()));
     let mut parts = mentions(sessions.iter().map(|(_, status)| status), now);
 
-    let is_for_all = with_usage && own.is_none();
+    let is_for_all = with_usage && own.is_empty();
     sessions.retain(|(_, status)| {
         with_usage || matches!(status.hold, Some(HoldCause::Credits { .. } | HoldCause::Reserve { .. }))
     });

@@ -60,7 +60,9 @@ pub fn outlook(row: &SessionStatus, now: Timestamp) -> String {
 fn last_turn(row: &SessionStatus, now: Timestamp) -> Option<String> {
     match (row.state, row.answered_at) {
         (State::Idle | State::Exited, Some(at)) => Some(format!("finished at {}", when::clock(at, now))),
-        (State::Idle, None) if row.was_interrupted => Some("was interrupted".into()),
+        (State::Idle, None) if row.last_turn.is_some() => {
+            row.last_turn.filter(|end| !end.superseded).map(|_| "was interrupted".into())
+        }
         (State::Idle, None) if row.agent.is_some() && row.since.is_some() && row.reason.is_none() => {
             Some("no answer yet".into())
         }
