@@ -80,7 +80,12 @@ pub enum Command {
     Stop(Which),
     /// Give a session another name
     #[command(after_help = "Example:\n  unpark rename api-2 billing")]
-    Rename { name: String, new: Name },
+    Rename {
+        /// The name that it has
+        name: String,
+        /// Letters, digits, dots, dashes and underscores
+        new: Name,
+    },
     /// Say who goes first after a reset
     #[command(after_help = "Examples:\n  unpark priority api high\n  unpark priority docs low")]
     Priority {

@@ -50,7 +50,7 @@ pub fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Read { name, calling } => control::run(name.as_deref(), Verb::Read, &calling),
         Command::AllowPrompts { name, off } => control::allow_prompts(name.as_deref(), off).map(done),
         Command::Mcp => mcp::run().map(done),
-        Command::Setup(options) => setup::run(&options),
+        Command::Setup(options) => setup::run(&options).map(done),
         Command::Uninstall { purge } => uninstall::run(purge),
         Command::Completions { shell } => completion::script(shell).map(done),
         Command::Man { dir } => manual::man(&dir).map(done),

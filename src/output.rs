@@ -3,9 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
+use textwrap::core::display_width;
 use unpark_terminal::{Size, printable};
 
 const FOLDER_WIDTH: usize = 32;
+/// A table's last column may hold a long reason. Other columns give way for this much of it.
+const LAST_COLUMN_WIDTH: usize = 44;
 
 /// A line on standard output.
 macro_rules! say {
@@ -74,6 +77,24 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
     table.trim_fmt()
 }
 
+/// The same, but without as many of the `optional` columns as a terminal has no room for, the first first.
+pub fn fitted_table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>, optional: &[&str]) -> String {
+    let (mut header, mut rows) = (header.to_vec(), Vec::from_iter(rows));
+    let room = Size::current().filter(|_| io::stdout().is_terminal()).map_or(usize::MAX, |size| size.columns.into());
+    for heading in optional {
+        let width = |at: usize| rows.iter().map(|row| display_width(&row[at])).fold(header[at].len(), usize::max);
+        let last = header.len() - 1;
+        if (0..last).map(|at| width(at) + 2).sum::<usize>() + width(last).min(LAST_COLUMN_WIDTH) <= room {
+            break;
+        }
+        if let Some(at) = header.iter().position(|own| own == heading) {
+            header.remove(at);
+            rows.iter_mut().for_each(|row| drop(row.remove(at)));
+        }
+    }
+    table(&header, rows)
+}
+
 /// The terminal's size, or a small one for output that goes to a file or a mail.
 pub fn screen() -> Size {
     Size::current().unwrap_or(Size { rows: 24, columns: 80, pixels: (0, 0) })
@@ -81,7 +102,7 @@ pub fn screen() -> Size {
 
 /// Further lines are indented as far as `first` goes.
 pub fn wrap(first: &str, text: &str, width: usize) -> Vec<String> {
-    let indent = " ".repeat(textwrap::core::display_width(first));
+    let indent = " ".repeat(display_width(first));
     let options = textwrap::Options::new(width).initial_indent(first).subsequent_indent(&indent);
     let whole_words = options.word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::wrap(&printable(text), whole_words).into_iter().map(String::from).collect()

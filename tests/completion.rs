@@ -67,6 +67,8 @@ fn only_a_place_for_a_name_is_offered_one() {
     assert_eq!(offered(&["stop", ""]), "api");
     assert_eq!(offered(&["wait", "--timeout", "5m", "a"]), "api");
     assert_eq!(offered(&["priority", "api", ""]), "high normal low");
+    assert_eq!(offered(&["wait", "--for", "pa"]), "parked");
+    assert_eq!(offered(&["setup", "--use-credits", ""]), "yes no");
     for words in [&["prompt", "api", ""][..], &["rename", "api", ""], &["run", "--name", ""], &["claude", ""], &[]] {
         assert_eq!(offered(words), "", "{words:?}");
     }

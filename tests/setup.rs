@@ -114,14 +114,15 @@ fn the_answer_on_credits_goes_into_settings_as_people_save_them() {
     for (text, is_added) in [
         ("\u{feff}margin = '1s'\r\n\r\n[Quota] # mine\r\nback_at = '09:00'", true),
         ("# use_credits = true\n[agents.claude]\n", true),
-        ("quota.back_at = '09:00'\n", false),
+        ("quota.back_at = '09:00'\n", true),
+        ("quota = { back_at = '09:00' }\n", false),
         ("[quota]\nUse-Credits = true\n", false),
         ("margin = = 1\n", false),
     ] {
         let machine = machine();
         machine.configure(text).unwrap();
-        let told = words(&machine.succeeds(&["setup", "--yes", "--use-credits", "no"]));
-        assert_eq!(told.contains("add `use_credits = false`"), is_added, "{told}");
+        let output = machine.unpark(&["setup", "--yes", "--use-credits", "No"]).unwrap();
+        assert_eq!([output.status.success(), !said(&output).contains("CANNOT")], [is_added; 2], "{}", said(&output));
         assert_eq!(said(&machine.unpark(&["config"]).unwrap()).contains("use_credits = false"), is_added, "{text}");
         machine.succeeds(&["uninstall"]);
         assert_eq!(fs::read_to_string(machine.path(CONFIG)).unwrap(), text);

@@ -79,6 +79,18 @@ fn watch_follows_a_change_in_a_window_and_as_json() {
 }
 
 #[test]
+fn in_a_narrow_terminal_other_columns_give_way_to_what_happens_next() {
+    let machine = Machine::new();
+    let mut agent = machine.claude();
+    agent.park();
+    let mut window = machine.terminal("sh", &["-c", "stty cols 80; unpark status"]).unwrap();
+    window.wait(PATIENCE).unwrap();
+    let text = String::from_utf8(window.output()).unwrap();
+    assert!(text.contains("usage limit") && text.lines().all(|line| line.trim_end().len() <= 80), "{text}");
+    mentions(&machine.succeeds(&["status"]), "DELIVERY");
+}
+
+#[test]
 fn watch_marks_a_row_that_the_window_cuts() {
     let machine = Machine::new();
     let mut agent = machine.claude();
@@ -159,7 +171,7 @@ struct Server<'a> {
 }
 
 impl<'a> Server<'a> {
-    /// The status bar is the one in the docs.
+    /// The status bar is the docs' one for a pane.
     const SETTINGS: &'static str = "set -g status-interval 1\nset -g status-right-length 60\nset -g escape-time 0\n\
         set -g status-right '<#(unpark status --line --pane #{pane_id} --socket #{q:socket_path})>'\n";
 

@@ -115,8 +115,7 @@ impl<T: Terminal> Driver<T> {
             return Ok(format!("{old} has that name already"));
         }
         let lock = self.store.lock_session(name)?.filter(|_| !self.store.has_record(name));
-        let lock =
-            lock.with_context(|| format!("there is a session named {name} already; `unpark stop {name}` ends it"))?;
+        let lock = lock.with_context(|| format!("there is a session named {name} already; choose another name"))?;
         let mut renamed = self.record.clone();
         renamed.session.name = name.clone();
         self.store.save(&renamed).with_context(|| format!("cannot write to {}", self.store.root().display()))?;

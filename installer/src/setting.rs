@@ -8,15 +8,20 @@ const MARK: &str = " # added by `unpark setup`";
 /// Tells uninstalling that it may remove the file too.
 const MADE_FILE: &str = ", with this file";
 
-/// The text with `line` at the start of `table`. The caller checks that the result is good TOML.
+/// The text with `line` in `table`. The caller checks that the result is good TOML.
 pub fn with(text: Option<&str>, table: &str, line: &str) -> String {
     let Some(text) = text else { return format!("[{table}]{MARK}{MADE_FILE}\n{line}{MARK}\n") };
     let lines = lines_of(text);
-    let is_heading = |line: &&str| {
-        let words = line.split('#').next().unwrap_or_default();
-        words.replace(|c: char| c.is_whitespace() || c == '\u{feff}', "").eq_ignore_ascii_case(&format!("[{table}]"))
+    let starts_with = |start: String| {
+        let is_blank = |letter: char| letter.is_whitespace() || letter == '\u{feff}';
+        lines.iter().position(|line| line.replace(is_blank, "").to_lowercase().starts_with(&start))
     };
-    let heading = lines.iter().position(is_heading);
+    // A table that has been begun with dotted keys can have no heading.
+    let dotted = starts_with(format!("{table}."));
+    let (heading, line) = match dotted {
+        Some(_) => (dotted, format!("{table}.{line}")),
+        None => (starts_with(format!("[{table}]")), line.to_owned()),
+    };
     let (before, after) = lines.split_at(heading.map_or(lines.len(), |at| at + 1));
     let end = before.iter().rev().map(|line| split_end(line).1).find(|end| !end.is_empty()).unwrap_or("\n");
     if heading.is_none() {

@@ -17,6 +17,7 @@ use crate::seen::{Conversation, Model};
 use crate::settings::Settings;
 use crate::state::State;
 use crate::tasks::queue::Queue;
+use crate::tasks::task::TaskId;
 use crate::time::after;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,6 +99,9 @@ pub struct Saved {
     pub since: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_turn: Option<TurnEnd>,
+    /// The last one that has failed since the user attached or sent a prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed_task: Option<TaskId>,
 }
 
 impl Saved {
@@ -129,6 +133,7 @@ impl Saved {
             stretch: None,
             since: None,
             last_turn: None,
+            failed_task: None,
         }
     }
 

@@ -68,6 +68,9 @@ pub struct SessionStatus {
     pub task: Option<TaskId>,
     #[schemars(with = "i64")]
     pub tasks_waiting: usize,
+    /// The id of the last task that has failed since the user attached or sent a prompt.
+    #[schemars(with = "Option<i64>")]
+    pub failed_task: Option<TaskId>,
     /// The resume is due, and waits for something that only the user can clear.
     #[serde(skip)]
     pub delayed: bool,

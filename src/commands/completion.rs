@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::{Arg, Command, CommandFactory, ValueHint};
 use clap_complete::engine::{self, ArgValueCandidates, CompletionCandidate};
 use unpark_installer::shell::{self, Shell};
-use unpark_policy::Priority;
+use unpark_policy::{Priority, State};
 use unpark_store::{Record, Store};
 use unpark_terminal::printable;
 
@@ -47,7 +47,11 @@ pub fn answer(words: &[OsString]) -> ExitCode {
 fn with_values(command: Command) -> Command {
     let offer = |arg: Arg| match arg.get_id().as_str() {
         "name" if arg.is_positional() => arg.add(ArgValueCandidates::new(sessions)),
-        "level" | "priority" => arg.add(ArgValueCandidates::new(priorities)),
+        "level" | "priority" => {
+            arg.add(ArgValueCandidates::new(|| words([Priority::High, Priority::Normal, Priority::Low])))
+        }
+        "states" => arg.add(ArgValueCandidates::new(|| words(State::ALL))),
+        "ids" => arg.add(ArgValueCandidates::new(|| words(records().iter().flat_map(|it| it.session.queue.ids())))),
         // Each shell completes a path better than a list of words could.
         _ if arg.get_value_hint() != ValueHint::Unknown => arg.value_hint(ValueHint::Other),
         _ => arg,
@@ -56,13 +60,16 @@ fn with_values(command: Command) -> Command {
 }
 
 fn sessions() -> Vec<CompletionCandidate> {
-    let records = Store::locate().map(|store| store.records().0).unwrap_or_default();
     let candidate = |record: &Record| {
         CompletionCandidate::new(record.name().as_str()).help(Some(record.status().state.to_string().into()))
     };
-    records.iter().map(candidate).collect()
+    records().iter().map(candidate).collect()
 }
 
-fn priorities() -> Vec<CompletionCandidate> {
-    [Priority::High, Priority::Normal, Priority::Low].map(|level| CompletionCandidate::new(level.to_string())).into()
+fn records() -> Vec<Record> {
+    Store::locate().map(|store| store.records().0).unwrap_or_default()
+}
+
+fn words(values: impl IntoIterator<Item: ToString>) -> Vec<CompletionCandidate> {
+    values.into_iter().map(|value| CompletionCandidate::new(value.to_string())).collect()
 }

@@ -12,6 +12,7 @@ use unpark_store::{Record, Store};
 
 use super::setup::credits;
 use crate::installation::{homes, own_paths};
+use crate::output::from_home;
 use crate::sessions;
 
 pub fn run(purge: bool) -> Result<ExitCode> {
@@ -44,15 +45,15 @@ pub fn run(purge: bool) -> Result<ExitCode> {
         unpark_installer::timer::uninstall(&homes).map(|files| !files.is_empty()).map_err(Into::into),
     );
     for (file, removed) in adopt::accounts(&store).filter_map(|(adoption, dir)| Some(adoption.uninstall?(&dir))) {
-        report(format!("the hook and the bridge of {}", file.display()), removed.map_err(Into::into));
+        report(format!("the hook and the bridge of {}", from_home(&file)), removed.map_err(Into::into));
     }
     for shell in Shell::ALL {
         report(
-            format!("the block from {}", shell.startup_file(&homes).display()),
+            format!("the block from {}", from_home(&shell.startup_file(&homes))),
             shell::uninstall(shell, &homes).map_err(Into::into),
         );
     }
-    report(format!("what `unpark setup` wrote in {}", settings::path().display()), credits::uninstall());
+    report(format!("what `unpark setup` wrote in {}", from_home(&settings::path())), credits::uninstall());
     for record in adopted.iter().filter(|record| record.live) {
         let resume = if record.session.is_parked() { ", and its pending resume" } else { "" };
         report(
@@ -85,7 +86,7 @@ fn remove(path: &Path, outcome: io::Result<()>) -> Result<()> {
     match outcome {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome
-            .map(|()| say!("Removed {}.", path.display()))
+            .map(|()| say!("Removed {}.", from_home(path)))
             .with_context(|| format!("cannot remove {}", path.display())),
     }
 }

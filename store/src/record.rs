@@ -179,6 +179,7 @@ impl Record {
             attempt: park.map(|_| session.parking.attempt() - u32::from(state == State::GaveUp)),
             task: session.queue.running(),
             tasks_waiting: session.queue.waiting(),
+            failed_task: session.failed_task,
             delayed: park.is_some_and(|park| park.delay.is_some()),
             hold: session.hold.as_ref().filter(|_| *live && state == State::Parked).map(|hold| hold.cause.clone()),
             // A new tmux server uses the same pane ids again.

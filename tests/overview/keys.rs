@@ -71,6 +71,9 @@ fn a_failed_task_needs_the_user_until_they_have_looked() {
     machine.queue(&["work", "--until", "false", "--rounds", "1"]);
     let overview = Overview::open(&machine);
     overview.shows("1 needs you");
+    overview.shows("task 1 failed: ");
+    mentions(&machine.succeeds(&["status"]), "task 1 failed");
+    assert_eq!(machine.json(&["status"])["sessions"][0]["failed_task"], 1);
     overview.after("\r", "stand-in for Claude Code");
     overview.after("\x1c", "unpark 1 idle");
 }

@@ -71,6 +71,21 @@ fn it_ends_with_its_terminal_also_if_no_signal_says_so() {
 }
 
 #[test]
+fn a_window_that_is_stopped_does_not_keep_it_from_ending() {
+    let machine = Machine::new();
+    machine.succeeds(&["run", "--detach", "--name", "inner", "--", "env", "PS1=inner$ ", "sh"]);
+    let window =
+        machine.terminal("unpark", &["run", "--name", "outer", "--", "env", "PS1=outer$ ", "bash", "--norc"]).unwrap();
+    let overview = Overview { window, size: (Terminal::ROWS, Terminal::COLUMNS) };
+    overview.shows("outer$");
+    overview.after("sh -c 'echo $$ > pid; exec unpark'\r", "> inner");
+    overview.after("\r", "inner$");
+    machine.succeeds(&["stop", "outer"]);
+    machine.sees_the_end_of(machine.written("pid").trim().parse().unwrap());
+    wait_for("the window to go", || machine.sessions().unwrap().iter().all(|session| !session.attached));
+}
+
+#[test]
 fn any_size_is_drawn() {
     let machine = Machine::new();
     let _held = machine.holds("api", half_is_kept(), Some(in_minutes(90)));

@@ -40,6 +40,7 @@ impl Session {
             Input::Attached(attached) => {
                 self.saved.attached = attached;
                 if attached {
+                    self.saved.failed_task = None;
                     (self.quota.user_arrived, self.quota.user_left) = (now, None)
                 } else {
                     self.user_leaves(now)

@@ -96,6 +96,10 @@ impl Session {
             Some(reason) => self.notices.push(Notice::TaskFailed(id, reason)),
             None => self.out.log(Note::TaskEnded(id, state)),
         }
+        // Whoever has interrupted a task knows of it.
+        if state == TaskState::Failed && end.reason != Some(Reason::TaskInterrupted) {
+            self.saved.failed_task = Some(id);
+        }
         self.out.push(Effect::EndTask(end.clone(), output));
         self.out.push(Effect::History(HistoryEvent::Task(end)));
     }

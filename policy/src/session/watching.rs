@@ -98,6 +98,7 @@ impl Session {
         if is_users && (at >= self.saved.started || self.saved.started > now && within(at, RECORDED, now)) {
             self.free_tasks();
             self.questions.declined.clear();
+            self.saved.failed_task = None;
         }
         if at < self.saved.started {
             return;

@@ -44,7 +44,7 @@ fn stops(Report { stops, summary, .. }: &Report, zone: &TimeZone, now: Timestamp
         return summary.headline();
     }
     let header = ["STOPPED", "PROJECT", "SESSION", "AGENT", "CAUSE", "RESET", "WENT ON", "BY", "LOST", "OUTCOME"];
-    let stops = output::table(&header, stops.iter().map(|row| cells(row, zone, now)));
+    let stops = output::fitted_table(&header, stops.iter().map(|row| cells(row, zone, now)), &["WENT ON", "RESET"]);
     let tallies = Resumer::ALL.map(|resumer| {
         let tally = summary.by(resumer);
         vec![

@@ -22,7 +22,7 @@ const NEARLY_FULL: u16 = 80;
 pub fn lines(scene: &Scene, width: usize, height: usize, palette: Palette, now: Timestamp) -> Vec<Line<'static>> {
     let labels = Vec::from_iter(scene.accounts.iter().map(|(account, _)| Span::styled(label(account), STRONG)));
     let indent = labels.iter().map(Span::width).max().unwrap_or_default();
-    let cells = (width.saturating_sub(indent + WORDS_WIDTH) / 2).clamp(5, 14) as u8;
+    let cells = (width.saturating_sub(indent + WORDS_WIDTH) / 2).clamp(5, 12) as u8;
     let mut lines = Vec::new();
     for (index, (label, (_, usage))) in labels.into_iter().zip(&scene.accounts).enumerate() {
         let padding = Span::raw(" ".repeat(indent - label.width()));
@@ -35,7 +35,13 @@ pub fn lines(scene: &Scene, width: usize, height: usize, palette: Palette, now: 
         }
         let left = scene.accounts.len() - index;
         if lines.len() + own.len() + usize::from(left > 1) > height {
-            lines.push(Line::styled(format!("`unpark usage` shows {}", counted(left, "further account")), FAINT));
+            lines.push(Line::styled(
+                format!(
+                    "`unpark usage` shows {}",
+                    counted(left, if index == 0 { "account" } else { "further account" })
+                ),
+                FAINT,
+            ));
             break;
         }
         lines.extend(own);
@@ -53,18 +59,16 @@ fn label(account: &Account) -> String {
 /// What is not to be broken across lines.
 fn pieces(usage: &Usage, rules: &Rules, cells: u8, palette: Palette, now: Timestamp) -> Vec<Line<'static>> {
     let windows = usage.windows(now);
-    let pace = |window: &WindowUse| {
-        let at = window.full_at.filter(|_| window.used_percent < 100.0)?;
-        Some(Line::from(Span::styled(
-            format!("{} full at {}", figures::short_name(&window.kind), when::clock(at, now)),
-            palette.warning(),
-        )))
-    };
+    let filling = windows.iter().filter(|window| window.used_percent < 100.0);
+    let pace = filling.filter_map(|window| Some((window.full_at?, figures::short_name(&window.kind)))).min();
+    let pace = pace.map(|(at, kind)| {
+        Span::styled(format!("{kind} full by {} at this pace", when::clock(at, now)), palette.warning()).into()
+    });
     let credits = usage.credits_in_use(now).then(|| Span::styled("on credits", palette.urgent()).into());
     let age =
         figures::old_since(usage, now).map(|at| Span::styled(format!("as of {}", when::clock(at, now)), FAINT).into());
     let bars = windows.iter().map(|window| bar(window, rules, cells, palette, now));
-    bars.chain(credits).chain(windows.iter().filter_map(pace)).chain(age).collect()
+    bars.chain(credits).chain(pace).chain(age).collect()
 }
 
 fn bar(window: &WindowUse, rules: &Rules, cells: u8, palette: Palette, now: Timestamp) -> Line<'static> {

@@ -48,7 +48,8 @@ impl Events {
             signals.forever().next().map(|it| if it == SIGCONT { Event::Continued } else { Event::Signal(it) })
         });
         events.each(move || permits.recv().ok().map(|()| event::read().map_or(Event::Signal(SIGHUP), Event::Input)));
-        events.each(|| hangs_up().then_some(Event::Signal(SIGHUP)));
+        let mut hang_up = std::iter::once_with(hangs_up);
+        events.each(move || hang_up.next()?.then_some(Event::Signal(SIGHUP)));
 
         let mut source = Source::new(store);
         let first = source.read();

@@ -14,6 +14,7 @@ mod sessions;
 
 use std::env;
 use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -31,6 +32,8 @@ use self::palette::Palette;
 use self::screen::Screen;
 use crate::output;
 
+const WINDOW_ENDS_IN: Duration = Duration::from_secs(2);
+
 pub fn can_draw() -> bool {
     output::has_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
@@ -42,8 +45,9 @@ pub fn run() -> Result<ExitCode> {
     events.read_key();
     while !model.is_over() {
         let now = Timestamp::now();
+        let message_lasts = model.age_message(now);
         screen.draw(|frame| draw::all(frame, &mut model, palette, now))?;
-        let input = match events.next(model.scene.outdated_in(now)) {
+        let input = match events.next(model.scene.outdated_in(now).into_iter().chain(message_lasts).min()) {
             None => continue,
             Some(Event::Input(input)) => input,
             Some(Event::Signal(signal)) => return Ok(exit_code::of_signal(signal).into()),
@@ -82,7 +86,7 @@ pub fn run() -> Result<ExitCode> {
 fn hear(model: &mut Model, event: Event) {
     match event {
         Event::Changed(scene) => model.show(*scene),
-        Event::Answered(outcome) => model.report(outcome),
+        Event::Answered(outcome) => model.report(outcome, Timestamp::now()),
         Event::Input(_) | Event::Signal(_) | Event::Continued | Event::Detached { .. } => {}
     }
 }
@@ -111,16 +115,14 @@ fn attach(name: &Name, screen: &mut Screen, events: &Events, model: &mut Model) 
     events.drop_read_keys();
     screen.give_back();
     let mut window = Command::new(own_path()?).args(["attach", name.as_str()]).spawn().context("cannot attach")?;
-    let (pid, mut ended_by) = (Pid::from_child(&window), None);
+    let pid = Pid::from_child(&window);
     events.after(move || Event::Detached { cleanly: window.wait().is_ok_and(|status| status.success()) });
     loop {
         match events.next(None) {
             Some(Event::Signal(signal)) => {
-                ended_by = Some(signal);
-                // It fails only if the window has just ended by itself.
-                let _ = rustix::process::kill_process(pid, Signal::TERM);
+                end_window(pid, events);
+                return Ok(Some(signal));
             }
-            Some(Event::Detached { .. }) if ended_by.is_some() => return Ok(ended_by),
             Some(Event::Detached { cleanly: true }) => return screen.take().map(|()| None),
             Some(Event::Detached { cleanly: false }) => break,
             Some(event) => hear(model, event),
@@ -138,5 +140,17 @@ fn attach(name: &Name, screen: &mut Screen, events: &Events, model: &mut Model) 
             Some(event) => hear(model, event),
             None => {}
         }
+    }
+}
+
+/// It is given a moment to restore the terminal. One that has lost its terminal may be stopped, and never do so.
+fn end_window(pid: Pid, events: &Events) {
+    // These fail only if it has just ended by itself.
+    let send = |signal| _ = rustix::process::kill_process(pid, signal);
+    [Signal::TERM, Signal::CONT].into_iter().for_each(send);
+    let asked = Instant::now();
+    let mut later = std::iter::from_fn(|| events.next(Some(WINDOW_ENDS_IN.checked_sub(asked.elapsed())?)));
+    if !later.any(|event| matches!(event, Event::Detached { .. })) {
+        send(Signal::KILL);
     }
 }

@@ -1,14 +1,18 @@
 //! What is selected and open, and what each key does. It has no I/O.
 
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
-use unpark_policy::{Name, Request, counted};
+use unpark_policy::{Name, Request, after, counted};
 
 use super::scene::{Row, Scene};
 
 const PAGE: isize = 10;
+const NEWS_LASTS: SignedDuration = SignedDuration::from_secs(8);
 
 pub const KEYS: [(&str, &str); 11] = [
     ("↑ ↓, k j", "select a session"),
@@ -59,6 +63,8 @@ pub struct Model {
     pub draft: Input,
     /// What came of the last action, until the next key. An error is a refusal.
     pub message: Option<Result<String, String>>,
+    /// Good news goes then by itself, since it may no longer be true.
+    message_ends: Option<Timestamp>,
     /// Requests that no session has answered yet.
     unanswered: usize,
     is_leaving: bool,
@@ -73,6 +79,7 @@ impl Model {
             dialog: Dialog::None,
             draft: Input::default(),
             message: None,
+            message_ends: None,
             unanswered: 0,
             is_leaving: false,
         }
@@ -107,7 +114,16 @@ impl Model {
         self.step(0);
     }
 
-    pub fn report(&mut self, outcome: Outcome) {
+    /// Gives how much longer it has, if it goes by itself.
+    pub fn age_message(&mut self, now: Timestamp) -> Option<Duration> {
+        if self.message_ends.take_if(|&mut end| end <= now).is_some() {
+            self.message = None;
+        }
+        self.message_ends.map(|end| end.duration_since(now).unsigned_abs())
+    }
+
+    pub fn report(&mut self, outcome: Outcome, now: Timestamp) {
+        self.message_ends = matches!(outcome, Outcome::Done(_)).then(|| after(now, NEWS_LASTS));
         self.unanswered = self.unanswered.saturating_sub(1);
         // A refusal is to be seen.
         self.is_leaving &= matches!(outcome, Outcome::Done(_));
@@ -127,7 +143,7 @@ impl Model {
             self.paste(text);
         }
         let key = event.as_key_press_event()?;
-        self.message = None;
+        (self.message, self.message_ends) = (None, None);
         let action = match (std::mem::take(&mut self.dialog), key.code) {
             (Dialog::None, _) => self.command(key),
             (Dialog::Confirm { name, request, .. }, KeyCode::Char('y' | 'Y')) => Some(Action::Ask(name, request)),

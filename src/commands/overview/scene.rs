@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use unpark_actuator::settings;
 use unpark_actuator::status::Subscription;
-use unpark_policy::{Logged, Rules, State, TaskId, Topic, Usage};
+use unpark_policy::{Rules, State, TaskId, Usage};
 use unpark_protocol::SessionStatus;
-use unpark_report::{last_evening, present_need, title};
+use unpark_report::{present_need, title};
 use unpark_store::{Account, JournalEntry, Record, Store};
 
 use crate::commands::status::report::Report;
@@ -52,18 +52,10 @@ pub struct Source {
     subscription: Subscription,
     last: Vec<SessionStatus>,
     journal: Reader,
-    pasts: BTreeMap<String, Past>,
+    logs: BTreeMap<String, VecDeque<JournalEntry>>,
     /// A task's text may be large, and never changes.
     titles: BTreeMap<TaskId, String>,
     recorded: (Recorded, Instant),
-}
-
-/// What the journal has of one session.
-#[derive(Default)]
-struct Past {
-    log: VecDeque<JournalEntry>,
-    /// The last task that has failed since the user last attached.
-    failure: Option<JournalEntry>,
 }
 
 impl Source {
@@ -73,7 +65,7 @@ impl Source {
             subscription: Subscription::new(store).with([store.usage_dir(), store.journal_file()]),
             last: Vec::new(),
             journal: Reader::new(store),
-            pasts: BTreeMap::new(),
+            logs: BTreeMap::new(),
             titles: BTreeMap::new(),
             recorded: (usage::recorded(store), Instant::now()),
         }
@@ -96,9 +88,8 @@ impl Source {
         if self.recorded.1.elapsed() > RECORDED_LASTS {
             self.recorded = (usage::recorded(&self.store), Instant::now());
         }
-        let evening = last_evening(Timestamp::now(), &rules.zone);
         let record = |status: &SessionStatus| records.iter().find(|record| *record.name() == status.name);
-        let mut rows = Vec::from_iter(report.sessions.iter().map(|status| self.row(status, record(status), evening)));
+        let mut rows = Vec::from_iter(report.sessions.iter().map(|status| self.row(status, record(status))));
         rows.sort_by_cached_key(|Row { status, need, .. }| {
             (need.is_none(), status.state == State::Exited, status.name.as_str().to_lowercase())
         });
@@ -107,36 +98,29 @@ impl Source {
     }
 
     fn note(&mut self, entry: JournalEntry) {
-        if let Some(past) = entry.renamed_from.as_ref().and_then(|old| self.pasts.remove(old.as_str())) {
-            self.pasts.insert(entry.session.clone(), past);
+        if let Some(log) = entry.renamed_from.as_ref().and_then(|old| self.logs.remove(old.as_str())) {
+            self.logs.insert(entry.session.clone(), log);
         }
-        let past = self.pasts.entry(entry.session.clone()).or_default();
-        match entry.event {
-            Logged::Notice(Topic::TaskFailed) => past.failure = Some(entry.clone()),
-            Logged::Attached | Logged::Started => past.failure = None,
-            _ => {}
-        }
-        past.log.push_back(entry);
-        past.log.drain(..past.log.len().saturating_sub(LOG_LINES));
+        let log = self.logs.entry(entry.session.clone()).or_default();
+        log.push_back(entry);
+        log.drain(..log.len().saturating_sub(LOG_LINES));
     }
 
-    fn row(&mut self, status: &SessionStatus, record: Option<&Record>, evening: Timestamp) -> Row {
+    fn row(&mut self, status: &SessionStatus, record: Option<&Record>) -> Row {
         let task = record.and_then(|record| record.session.queue.ids().next()).map(|id| {
             let read = || self.store.task(id).map(|file| title(&file.task.text, TASK_WIDTH)).unwrap_or_default();
             (id, self.titles.entry(id).or_insert_with(read).clone())
         });
-        let past = self.pasts.get(status.name.as_str());
-        let failure = past.and_then(|past| past.failure.as_ref()).filter(|entry| entry.at >= evening);
+        let failure = status.failed_task.map(|id| {
+            let reason = self.store.task(id).ok().and_then(|file| file.end?.reason);
+            reason.into_iter().fold(format!("task {id} failed"), |failed, reason| format!("{failed}: {reason}"))
+        });
         // An agent that nothing watches has no record, or one that is no longer true of it.
         let need = match record.filter(|record| record.live || status.pid.is_none()) {
             Some(record) => present_need(record).map(|(_, what)| what),
             None => status.reason.clone().filter(|_| matches!(status.state, State::Blocked | State::Parked)),
         };
-        Row {
-            status: status.clone(),
-            need: need.or(failure.map(|entry| entry.detail.clone())),
-            task,
-            log: past.map(|past| past.log.iter().cloned().collect()).unwrap_or_default(),
-        }
+        let log = self.logs.get(status.name.as_str()).into_iter().flatten().cloned().collect();
+        Row { status: status.clone(), need: need.or(failure), task, log }
     }
 }

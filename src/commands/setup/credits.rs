@@ -27,16 +27,16 @@ pub fn step(file: Result<(Settings, String), Problem>, answer: Option<bool>) -> 
         |may| if may { "unattended work may spend credits" } else { "unattended work is held short of the limit" };
     let (settings, text) = match file {
         Ok(file) => file,
-        Err(problem) => return Step::Skip(format!("the question of credits: {problem}")),
+        Err(problem) => return Step::Cannot(format!("tell whether credits may be spent: {problem}")),
     };
     match (answer, settings.quota.use_credits) {
         (Some(wanted), now) if is_decided(&text) && wanted != now => {
-            Step::Skip(format!("`{}`, since {place} has `{}`; change it there", line(wanted), line(now)))
+            Step::Cannot(format!("set `{}`, since {place} has `{}`; change it there", line(wanted), line(now)))
         }
         (_, now) if is_decided(&text) => Step::Keep(format!("`{}` in {place}: {}", line(now), meaning(now))),
         (None, now) => Step::Skip(format!("the question of credits, so {}; `--use-credits no` holds it", meaning(now))),
         (Some(wanted), _) if !is_good(&setting::with(Some(&text), "quota", &line(wanted)), wanted) => {
-            Step::Skip(format!("`{}`, since {place} writes `quota` in another way; add it there", line(wanted)))
+            Step::Cannot(format!("set `{}`, since {place} has `quota` on one line; add it there", line(wanted)))
         }
         (Some(wanted), _) => {
             let add =

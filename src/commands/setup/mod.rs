@@ -4,18 +4,16 @@ pub mod credits;
 mod plan;
 mod question;
 
-use std::process::ExitCode;
-
 use anyhow::{Result, bail};
 use clap::Args;
-use clap::builder::BoolishValueParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use unpark_actuator::settings;
 use unpark_installer::Presence;
+use unpark_policy::counted;
 use unpark_store::Store;
 
 use self::plan::{Plan, Step};
 use super::doctor;
-use crate::common::exit_status;
 use crate::output;
 
 const WIDTH: usize = 100;
@@ -32,11 +30,15 @@ pub struct Options {
     #[arg(short, long)]
     yes: bool,
     /// Whether unattended work may spend usage credits, unless the settings say already
-    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(long, value_name = "yes|no", value_parser = yes_or_no(), ignore_case = true, hide_possible_values = true)]
     use_credits: Option<bool>,
 }
 
-pub fn run(options: &Options) -> Result<ExitCode> {
+fn yes_or_no() -> impl TypedValueParser<Value = bool> {
+    PossibleValuesParser::new(["yes", "no"]).map(|answer| answer.eq_ignore_ascii_case("yes"))
+}
+
+pub fn run(options: &Options) -> Result<()> {
     let (store, settings) = (Store::locate()?, settings::peek());
     let can_ask = !options.yes && output::has_terminal();
     let mut plan = Plan::new(&store, &settings.as_ref().map(|(settings, _)| settings.clone()).unwrap_or_default())?;
@@ -60,15 +62,19 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     } else if !options.yes && !question::ask("\nMake these changes? `unpark uninstall` undoes them.", true)? {
         bail!("nothing was changed");
     }
-    let is_whole = carry_out(&plan);
+    let failed = carry_out(&plan);
     plan.remember_accounts(&store);
 
     say!("\n`unpark doctor` says:");
     doctor::verdict(&store);
-    if is_whole {
-        say!("\n{}", output::wrap("", &plan.next, width()).join("\n"));
+    let left = Vec::from_iter(plan.steps.iter().filter(|step| matches!(step, Step::Cannot(_))));
+    say!("");
+    left.iter().for_each(|step| show(step));
+    match failed + left.len() {
+        0 => say!("{}", output::wrap("", &plan.next, width()).join("\n")),
+        undone => bail!("{} left undone; mend what is said above, and run this again", counted(undone, "step")),
     }
-    Ok(exit_status(is_whole))
+    Ok(())
 }
 
 fn show(step: &Step) {
@@ -77,20 +83,19 @@ fn show(step: &Step) {
         Step::Install { what, presence: Presence::Outdated, .. } => row("update", what),
         Step::Install { what, presence: Presence::Current, .. } | Step::Keep(what) => row("keep", what),
         Step::Skip(why) => row("skip", why),
+        Step::Cannot(why) => row("CANNOT", why),
     }
 }
 
-/// One file that cannot be changed does not keep the others from it. True if all went well.
-fn carry_out(plan: &Plan) -> bool {
+/// One file that cannot be changed does not keep the others from it. Gives how many have failed.
+fn carry_out(plan: &Plan) -> usize {
     let changes = Vec::from_iter(plan.steps.iter().filter_map(Step::change));
     let failures = Vec::from_iter(changes.iter().filter_map(|change| change().err()));
     failures.iter().for_each(|error| warn!("{error:#}"));
-    match (changes.len(), failures.len()) {
-        (0, _) => {}
-        (_, 0) => say!("Done."),
-        (all, failed) => warn!("{failed} of {all} changes failed; mend the above, and run this again"),
+    if !changes.is_empty() && failures.is_empty() {
+        say!("Done.");
     }
-    failures.is_empty()
+    failures.len()
 }
 
 fn row(label: &str, text: &str) {

@@ -31,6 +31,8 @@ pub enum Step {
     Keep(String),
     /// What is left out, and why.
     Skip(String),
+    /// The same, where the machine could have it, or the user has asked for it. It fails the command.
+    Cannot(String),
 }
 
 impl Step {
@@ -66,14 +68,14 @@ impl Plan {
             unpark_agents::all(|| settings.clone()).partition(|agent| on_path(agent.program()).is_some());
         let (accounts, shells) = (claude_accounts(store, &homes), shells(&homes));
 
-        let mut steps = Vec::from_iter(accounts.iter().flat_map(|dir| or_skipped("the hook", hook_and_bridge(dir))));
+        let mut steps = Vec::from_iter(accounts.iter().flat_map(|dir| or_refused("the hook", hook_and_bridge(dir))));
         steps
             .extend(accounts.is_empty().then(|| Step::Skip("the hook and the bridge: Claude Code is not here".into())));
-        steps.extend(shells.iter().flat_map(|&shell| or_skipped("the shell functions", functions(shell, &homes))));
+        steps.extend(shells.iter().flat_map(|&shell| or_refused("the shell functions", functions(shell, &homes))));
         steps.extend(shells.is_empty().then(|| {
             Step::Skip("the shell functions: they are for bash, zsh and fish, and $SHELL is none of those".into())
         }));
-        steps.extend(or_skipped("the timer", timer(&homes, settings)));
+        steps.extend(or_refused("the timer", timer(&homes, settings)));
 
         let names = |agents: &[unpark_agents::Agent]| list(agents.iter().map(|agent| agent.program().to_owned()));
         let absent = if missing.is_empty() { String::new() } else { format!(" (not on PATH: {})", names(&missing)) };
@@ -107,8 +109,8 @@ fn list(items: impl Iterator<Item = String>) -> String {
     items.reduce(|list, item| format!("{list}, {item}")).unwrap_or("none".into())
 }
 
-fn or_skipped(what: &str, steps: Result<Vec<Step>>) -> Vec<Step> {
-    steps.unwrap_or_else(|error| vec![Step::Skip(format!("{what}: {error:#}"))])
+fn or_refused(what: &str, steps: Result<Vec<Step>>) -> Vec<Step> {
+    steps.unwrap_or_else(|error| vec![Step::Cannot(format!("add {what}: {error:#}"))])
 }
 
 /// Those that unpark knows of, the one that the client would make, and any like `~/.claude-work`.

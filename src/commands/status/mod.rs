@@ -35,7 +35,7 @@ Examples:
   unpark status --watch
   unpark status --json | jq -r '.sessions[] | select(.state == \"parked\") | .name'
   unpark status --line --usage
-  tmux set -g status-right '#(unpark status --line --pane #{pane_id} --socket #{q:socket_path})'")]
+  tmux set -g status-right '#(unpark status --line)'")]
 pub struct Options {
     /// Only this session
     #[arg(conflicts_with = "pane")]

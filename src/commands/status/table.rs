@@ -35,5 +35,5 @@ pub fn render(sessions: &[SessionStatus], now: Timestamp) -> String {
     header.push("DELIVERY");
     header.extend(has_priorities.then_some("PRIORITY"));
     header.push("NEXT");
-    output::table(&header, cells)
+    output::fitted_table(&header, cells, &["DELIVERY", "WINDOW", "FOLDER", "BRANCH"])
 }

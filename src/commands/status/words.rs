@@ -1,12 +1,14 @@
 //! A session's status in words, for the table, the view of one session and the overview.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use unpark_policy::{State, counted};
 use unpark_protocol::SessionStatus;
 use unpark_watcher::when;
 
 /// The length of a commit's id, which stands in for a branch where there is none.
 const COMMIT: usize = 40;
+/// A dialog at the start, as on whether to trust the folder, is reported by nothing.
+const STARTS_IN: SignedDuration = SignedDuration::from_secs(30);
 
 pub fn since(row: &SessionStatus, now: Timestamp) -> String {
     row.since.map_or("-".into(), |at| when::clock(at, now))
@@ -28,6 +30,11 @@ pub fn window(row: &SessionStatus) -> &'static str {
 }
 
 pub fn tasks(row: &SessionStatus) -> String {
+    let failed = row.failed_task.map(|id| format!("task {id} failed"));
+    Vec::from_iter(failed.into_iter().chain(Some(open_tasks(row)).filter(|open| !open.is_empty()))).join("; ")
+}
+
+fn open_tasks(row: &SessionStatus) -> String {
     match (row.task, row.tasks_waiting) {
         (None, 0) => String::new(),
         // Its reason has their number.
@@ -65,6 +72,11 @@ fn last_turn(row: &SessionStatus, now: Timestamp) -> Option<String> {
         }
         (State::Idle, None) if row.agent.is_some() && row.since.is_some() && row.reason.is_none() => {
             Some("no answer yet".into())
+        }
+        (State::Starting, _)
+            if row.agent.is_some() && row.since.is_some_and(|at| now.duration_since(at) > STARTS_IN) =>
+        {
+            Some("no conversation yet; attach, to see whether it asks something".into())
         }
         _ => None,
     }
