@@ -146,4 +146,5 @@ fn leaving_waits_for_what_was_asked_and_a_refusal_keeps_it_open() {
     while_it_is_stopped(&overview, "xyq");
     assert!(overview.window.wait(PATIENCE).unwrap().success());
     machine.sees_the_end_of(supervisor);
+    overview.shows("not queued: work");
 }

@@ -39,14 +39,23 @@ pub fn can_draw() -> bool {
 }
 
 pub fn run() -> Result<ExitCode> {
-    let (store, palette) = (Store::locate()?, Palette::from_env());
+    let store = Store::locate()?;
     let (events, scene) = Events::start(&store)?;
-    let (mut model, mut screen) = (Model::new(scene), Screen::open()?);
+    let mut model = Model::new(scene);
+    let outcome = show(&store, &events, &mut model);
+    if !model.draft.value().trim().is_empty() {
+        warn!("this task was typed, and not queued:\n{}", model.draft.value());
+    }
+    outcome
+}
+
+fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
+    let (mut screen, palette) = (Screen::open()?, Palette::from_env());
     events.read_key();
     while !model.is_over() {
         let now = Timestamp::now();
         let message_lasts = model.age_message(now);
-        screen.draw(|frame| draw::all(frame, &mut model, palette, now))?;
+        screen.draw(|frame| draw::all(frame, model, palette, now))?;
         let input = match events.next(model.scene.outdated_in(now).into_iter().chain(message_lasts).min()) {
             None => continue,
             Some(Event::Input(input)) => input,
@@ -56,7 +65,7 @@ pub fn run() -> Result<ExitCode> {
                 continue;
             }
             Some(event) => {
-                hear(&mut model, event);
+                hear(model, event);
                 continue;
             }
         };
@@ -65,14 +74,14 @@ pub fn run() -> Result<ExitCode> {
             Some(Action::Redraw) => screen.take()?,
             Some(Action::Suspend) => screen.suspend()?,
             Some(Action::Attach(name)) => {
-                if let Some(signal) = attach(&name, &mut screen, &events, &mut model)? {
+                if let Some(signal) = attach(&name, &mut screen, events, model)? {
                     return Ok(exit_code::of_signal(signal).into());
                 }
             }
             Some(Action::Ask(name, request)) => {
-                ask(&store, &events, name, None, move |store, record| orphan::ask(store, record, request))
+                ask(store, events, name, None, move |store, record| orphan::ask(store, record, request))
             }
-            Some(Action::Queue(name, text)) => ask(&store, &events, name, Some(text.clone()), move |_, record| {
+            Some(Action::Queue(name, text)) => ask(store, events, name, Some(text.clone()), move |_, record| {
                 Ok(client::queue(record, Task { text, until: None }, Source::Overview)?.1)
             }),
         }

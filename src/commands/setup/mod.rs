@@ -63,7 +63,9 @@ pub fn run(options: &Options) -> Result<()> {
         bail!("nothing was changed");
     }
     let failed = carry_out(&plan);
-    plan.remember_accounts(&store);
+    if options.yes || can_ask {
+        plan.remember_accounts(&store);
+    }
 
     say!("\n`unpark doctor` says:");
     doctor::verdict(&store);
