@@ -85,15 +85,19 @@ fn a_network_that_is_not_back_yet_costs_no_attempt() {
     wait_for("the answer", || is_answered(&machine.claude_config()));
 }
 
-/// The machine that runs these must be on mains power.
 mod keep_awake {
     use std::fs;
 
     use super::*;
 
     fn machine(settings: &str) -> Machine {
-        let machine = Machine::new();
+        let mut machine = Machine::new();
         machine.settings(settings);
+        let supplies = machine.path("power");
+        machine.set_env("UNPARK_POWER_SUPPLIES", supplies);
+        machine.write("power/BAT0/status", "Charging\n").unwrap();
+        machine.write("power/mouse/status", "Discharging\n").unwrap();
+        machine.write("power/mouse/scope", "Device\n").unwrap();
         for program in ["bin/systemd-inhibit", "bin/caffeinate"] {
             machine.script(program, "echo \"held $*\" >> ~/inhibitor; cat; echo released >> ~/inhibitor");
         }
@@ -123,6 +127,17 @@ mod keep_awake {
     #[test]
     fn does_not_outlive_a_crash() {
         is_released_by(|agent| agent.crash());
+    }
+
+    #[test]
+    fn is_not_for_a_machine_on_its_battery() {
+        let machine = machine("keep_awake = true");
+        machine.write("power/BAT0/status", "Discharging\n").unwrap();
+        machine.script("bin/pmset", "echo Battery Power");
+        let mut agent = machine.claude();
+        agent.park();
+        agent.is_left_alone();
+        assert_eq!(inhibitor(&machine), "");
     }
 
     #[test]

@@ -82,7 +82,9 @@ fn on_mains() -> bool {
         let report = Command::new("pmset").args(["-g", "batt"]).output();
         return !report.is_ok_and(|report| String::from_utf8_lossy(&report.stdout).contains("Battery Power"));
     }
-    let supplies = std::fs::read_dir("/sys/class/power_supply").into_iter().flatten().flatten();
+    // The tests name a folder of their own, so that they also pass on a battery.
+    let folder = std::env::var_os("UNPARK_POWER_SUPPLIES").unwrap_or("/sys/class/power_supply".into());
+    let supplies = std::fs::read_dir(folder).into_iter().flatten().flatten();
     !supplies.map(|supply| supply.path()).any(|supply| {
         let says =
             |file: &str, word: &str| std::fs::read_to_string(supply.join(file)).is_ok_and(|text| text.trim() == word);
