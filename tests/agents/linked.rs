@@ -27,6 +27,7 @@ fn words(launch: &Value) -> String {
 
 #[test]
 fn a_limit_is_resumed_once_at_its_reset_and_audited() {
+    needs!("python3");
     let (machine, reset) = (linked(&["pi"]), in_seconds(2));
     machine.says([prompt("private words", "user"), state("busy"), limit(reset), state("idle")]);
     assert_eq!(machine.session_in("parked", PATIENCE).unwrap().resets_at, Some(reset));
@@ -46,6 +47,7 @@ fn a_limit_is_resumed_once_at_its_reset_and_audited() {
 
 #[test]
 fn a_turn_that_the_user_takes_back_is_not_resumed() {
+    needs!("python3");
     let machine = linked(&["opencode"]);
     machine.parks();
     machine.says([json!({"type": "rewound"})]);
@@ -55,6 +57,7 @@ fn a_turn_that_the_user_takes_back_is_not_resumed() {
 
 #[test]
 fn a_prompt_gets_an_answer_that_came_in_pieces() {
+    needs!("python3");
     let machine = linked(&["opencode"]);
     std::thread::scope(|scope| {
         let asked = scope.spawn(|| machine.succeeds(&["prompt", "api", "look at @README.md"]));
@@ -68,6 +71,7 @@ fn a_prompt_gets_an_answer_that_came_in_pieces() {
 
 #[test]
 fn after_a_power_cut_it_is_reopened_resumed_and_given_its_task() {
+    needs!("python3");
     let cases: [(&[&str], &str); 2] = [
         (&["pi", "--model", "x/y", "-nt", "first prompt"], "-nt --session one --extension BRIDGE"),
         (&["opencode", "/tmp", "--prompt", "first prompt", "--auto"], "/tmp --auto --session one"),
@@ -89,6 +93,7 @@ fn after_a_power_cut_it_is_reopened_resumed_and_given_its_task() {
 
 #[test]
 fn an_earlier_conversation_is_reopened_for_its_task_though_unpark_has_seen_no_turn_of_it() {
+    needs!("python3");
     let machine = linked(&["pi", "-c"]);
     machine.says([json!({"type": "conversation", "id": "one", "prompted_at": in_seconds(-3600)}), state("busy")]);
     machine.session_in("working", PATIENCE).unwrap();
@@ -100,6 +105,7 @@ fn an_earlier_conversation_is_reopened_for_its_task_though_unpark_has_seen_no_tu
 
 #[test]
 fn it_is_not_resumed_on_another_model_or_after_a_prompt_elsewhere() {
+    needs!("python3");
     let cases = [
         (json!({"type": "model", "provider": "openai", "name": "big"}), "openai/big in place of anthropic/big"),
         (json!({"type": "conversation", "id": "one", "prompted_at": in_seconds(3600)}), "you sent a prompt"),
