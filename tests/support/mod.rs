@@ -54,7 +54,10 @@ pub fn wait_for(what: &str, mut holds: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn shows(window: &Terminal, text: &str) {
-    wait_for(&format!("the window to show {text:?}"), || window.text().contains(text));
+    let what = format!("the window to show {text:?}");
+    if let Err(error) = unpark_drill::until(&what, PATIENCE, || window.text().contains(text).then_some(())) {
+        panic!("{error}; it shows: {}", window.text());
+    }
 }
 
 /// A whole second, as resets are, that is at least `seconds` away.
