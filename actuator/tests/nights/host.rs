@@ -54,7 +54,8 @@ pub enum Output {
 pub struct Host {
     session: Session,
     /// The record, as JSON.
-    stored: String,
+    /// Only [`Self::saved`] takes it through JSON. Doing so at each save would be most of a night's work.
+    stored: Saved,
     /// Each task's file, by its id, and whether it has ended.
     task_files: Vec<(Task, bool)>,
     pub access: Access,
@@ -76,7 +77,7 @@ impl Host {
         (saved.attached, saved.allow_prompts) = (true, true);
         let rules = Rules { settings: Settings::default(), zone: TimeZone::UTC, paused_until: None };
         let mut host = Self {
-            stored: json(&saved),
+            stored: saved.clone(),
             session: Session::new(saved, rules),
             task_files: Vec::new(),
             access: Access::Full,
@@ -92,7 +93,7 @@ impl Host {
     }
 
     pub fn saved(&self) -> Saved {
-        serde_json::from_str(&self.stored).expect("a record reads back")
+        serde_json::from_str(&json(&self.stored)).expect("a record reads back")
     }
 
     pub fn session(&self) -> &Session {
@@ -165,7 +166,9 @@ impl Host {
         while let Some(input) = inputs.pop_front().filter(|_| !self.is_dead()) {
             for effect in self.session.handle(input, now) {
                 // The notice of something that is saved is as good as sent: the journal and the sender follow at once.
-                if !self.is_dead() || matches!(effect, Effect::Notify(_)) && self.stored == json(self.session.saved()) {
+                if !self.is_dead()
+                    || matches!(effect, Effect::Notify(_)) && json(&self.stored) == json(self.session.saved())
+                {
                     inputs.extend(self.carry_out(effect));
                     self.dies_after = self.dies_after.map(|left| left.saturating_sub(1));
                 }
@@ -199,7 +202,7 @@ impl Host {
             }
             Effect::Save(saved)
                 if self.sabotage == Some(Sabotage::ForgetsSending) && saved.queue.running().is_some() => {}
-            Effect::Save(saved) => self.stored = json(&saved),
+            Effect::Save(saved) => self.stored = *saved,
             Effect::StoreTask(task) => {
                 self.task_files.push((task, false));
                 return Some(Input::TaskStored(Ok(TaskId(self.task_files.len() as u64 - 1))));

@@ -18,6 +18,7 @@ use std::collections::BTreeMap;
 use client::Overlay;
 use host::Sabotage;
 use night::Night;
+use rayon::prelude::*;
 use referee::Referee;
 use unpark_policy::{Kind, Notice, Reason};
 use verdicts::{Deed, Foul};
@@ -29,10 +30,13 @@ const TRACE_LINES: usize = 28;
 fn play_clean(nights: u64) -> BTreeMap<Deed, u64> {
     let mut deeds = BTreeMap::new();
     let mut fouled: BTreeMap<Foul, Vec<u64>> = BTreeMap::new();
-    for seed in 0..nights {
-        let referee = Night::wild(seed, None).play().referee;
-        referee.deeds.into_iter().for_each(|deed| *deeds.entry(deed).or_default() += 1);
-        referee.fouls.into_iter().for_each(|foul| fouled.entry(foul).or_default().push(seed));
+    let play = |seed| {
+        let Referee { deeds, fouls, .. } = Night::wild(seed, None).play().referee;
+        (seed, deeds, fouls)
+    };
+    for (seed, its_deeds, fouls) in (0..nights).into_par_iter().map(play).collect::<Vec<_>>() {
+        its_deeds.into_iter().for_each(|deed| *deeds.entry(deed).or_default() += 1);
+        fouls.into_iter().for_each(|foul| fouled.entry(foul).or_default().push(seed));
     }
     let report = |(foul, seeds): (&Foul, &Vec<u64>)| {
         format!(
