@@ -12,7 +12,9 @@ use std::{
 use anyhow::{Result, anyhow, ensure};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-const GLANCE: Duration = Duration::from_millis(20);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(2);
+const PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(150);
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -33,12 +35,15 @@ pub fn until<T>(what: &str, patience: Duration, mut look: impl FnMut() -> Option
 
 /// Like [`until`], but deaf to Ctrl+C: cleaning up has to wait for things too.
 pub(crate) fn whatever_happens<T>(what: &str, patience: Duration, mut look: impl FnMut() -> Option<T>) -> Result<T> {
-    let deadline = Instant::now() + patience;
+    let began = Instant::now();
     loop {
+        let looked = Instant::now();
         if let Some(found) = look() {
             return Ok(found);
         }
-        ensure!(Instant::now() < deadline, "after {patience:.0?}, still waiting for {what}");
-        thread::sleep(GLANCE);
+        ensure!(began.elapsed() < patience, "after {patience:.0?}, still waiting for {what}");
+        // Most waits are short. A long one must not spend the processor on looks that each start a program.
+        let pause = (looked.elapsed() * 8).clamp(PAUSE, LONGEST_PAUSE);
+        thread::sleep(pause.min(began.elapsed() / 3).max(SHORTEST_PAUSE));
     }
 }
