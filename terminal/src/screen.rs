@@ -11,15 +11,15 @@ use crate::size::Size;
 
 const SCROLLBACK_ROWS: usize = 300;
 const BACKLOG: usize = 128 << 10;
-/// Half a backlog within this time is a flood.
+/// A backlog that is full again within this time is a flood.
 const FLOOD: Duration = Duration::from_millis(100);
 const MAX_SIDE: u16 = 1000;
 
 pub struct Screen {
     parser: vt100::Parser,
     backlog: Vec<u8>,
-    /// When the latest stretch of output began, and how much it has held.
-    burst: (Instant, usize),
+    /// When room was last made in a full backlog.
+    made_room: Instant,
 }
 
 fn side(length: u16) -> NonZeroU16 {
@@ -29,23 +29,24 @@ fn side(length: u16) -> NonZeroU16 {
 impl Screen {
     pub fn new(size: Size) -> Self {
         let parser = vt100::Parser::new(side(size.rows), side(size.columns), SCROLLBACK_ROWS);
-        Self { parser, backlog: Vec::new(), burst: (Instant::now(), 0) }
+        Self { parser, backlog: Vec::new(), made_room: Instant::now() }
     }
 
     /// `modes` are those in force before `bytes`.
     pub fn write(&mut self, bytes: &[u8], modes: &Modes) {
-        let (since, written) = &mut self.burst;
-        if since.elapsed() > FLOOD {
-            (*since, *written) = (Instant::now(), 0);
-        }
-        *written += bytes.len();
+        self.write_by(Instant::now, bytes, modes);
+    }
+
+    fn write_by(&mut self, clock: impl Fn() -> Instant, bytes: &[u8], modes: &Modes) {
         if self.backlog.len() + bytes.len() > BACKLOG {
-            if *written > BACKLOG / 2 && modes.alternate_screen() == self.parser.screen().alternate_screen() {
+            let is_flood = clock() - self.made_room < FLOOD;
+            if is_flood && modes.alternate_screen() == self.parser.screen().alternate_screen() {
                 let half = self.backlog.len() / 2;
                 self.backlog.drain(..half + memchr::memchr(b'\n', &self.backlog[half..]).unwrap_or(0));
             } else {
                 self.catch_up();
             }
+            self.made_room = clock();
         }
         self.backlog.extend_from_slice(bytes);
     }
@@ -156,6 +157,18 @@ mod tests {
         let mut window = attached("before\x1b[?1049h\x1b[3;5Heditor", size(20, 60));
         assert!(window.catch_up().alternate_screen());
         assert_eq!((window.text().as_str(), window.cursor()), ("\n\n    editor", (3, 11)));
+    }
+
+    #[test]
+    fn a_flood_is_not_parsed_however_long_it_lasts_and_slower_output_is() {
+        for (pause, is_parsed) in [(FLOOD / 40, false), (FLOOD / 10, true)] {
+            let mut screen = Screen::new(size(10, 40));
+            let began = screen.made_room;
+            for count in 0..200 {
+                screen.write_by(|| began + pause * count, &[b'x'; 4096], &Modes::default());
+            }
+            assert_eq!(screen.parser.screen().contents().contains('x'), is_parsed, "4 KiB every {pause:?}");
+        }
     }
 
     #[test]
