@@ -22,6 +22,8 @@ pub(crate) struct Rehearsed {
     pub way: Way,
     /// How long it may take to notice a resume.
     pub delay: SignedDuration,
+    /// The client has to meet the limit and give up within this time, also on a busy machine.
+    pub limit_lasts: SignedDuration,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,8 +46,15 @@ pub(crate) static CLIENTS: [Rehearsed; 4] = [
         records: codex::records,
         way: Way::Command,
         delay: SignedDuration::from_secs(10),
+        ..CLAUDE
     },
-    Rehearsed { name: "opencode", title: "OpenCode", install: opencode::install, ..BRIDGED },
+    Rehearsed {
+        name: "opencode",
+        title: "OpenCode",
+        install: opencode::install,
+        limit_lasts: SignedDuration::from_secs(15),
+        ..BRIDGED
+    },
     Rehearsed { name: "pi", title: "pi", install: pi::install, ..BRIDGED },
 ];
 
@@ -66,6 +75,7 @@ pub(crate) const CLAUDE: Rehearsed = Rehearsed {
     records: |scratch| scratch.claude_config().records(),
     way: Way::PastMenu,
     delay: SignedDuration::ZERO,
+    limit_lasts: SignedDuration::from_secs(6),
 };
 
 const BRIDGED: Rehearsed = Rehearsed {

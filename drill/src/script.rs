@@ -25,7 +25,6 @@ const SETTINGS: &str = "margin = \"500ms\"\nquiet_after_typing = \"2s\"\nkeep_aw
 /// Without its own wait the client opens the menu, as it does for a weekly limit.
 const CLAUDE_SETTINGS: &str = "{\"autoContinueAtUsageLimit\": false}\n";
 const PROMPT: &str = "Refactor the parser";
-const LIMIT_LASTS: SignedDuration = SignedDuration::from_secs(6);
 /// This long before the reset, unpark has read the stop, and a wrong time is its last word.
 const RECORD_READ: SignedDuration = SignedDuration::from_secs(1);
 /// A second or two is usual. The rest is slack, so that a busy machine does not fail the drill.
@@ -164,7 +163,7 @@ impl Drill<'_> {
         let in_words = matches!(self.client, Some(RealClient { exact_reset: false, .. }));
         let unit = if in_words { Unit::Minute } else { Unit::Second };
         let upwards = TimestampRound::new().smallest(unit).mode(RoundMode::Ceil);
-        (Timestamp::now() + LIMIT_LASTS).round(upwards).context("the clock is out of range")
+        (Timestamp::now() + self.agent.limit_lasts).round(upwards).context("the clock is out of range")
     }
 
     fn records(&self) -> Vec<Record> {
