@@ -109,7 +109,7 @@ fn a_window_that_stalled_ends_in_the_programs_modes() {
     shows(&window, "ready");
     send_signal(window.pid(), Signal::STOP).unwrap();
     machine.write("project/go", "").unwrap();
-    wait_for("the program to go on without its window", || machine.path("project/done").exists());
+    wait_long_for("the program to go on without its window", || machine.path("project/done").exists());
     send_signal(window.pid(), Signal::CONT).unwrap();
     wait_for("the repaint", || output(&window).contains("all done"));
     let shown = output(&window);

@@ -2,11 +2,18 @@
 
 use crate::support::*;
 
+/// The exit code, and all that it printed.
+fn drill(machine: &Machine, args: &[&str]) -> (Option<i32>, String) {
+    let output = machine.run_within(LONG_PATIENCE, "unpark", &[&["drill"], args].concat(), b"").unwrap();
+    (output.status.code(), said(&output))
+}
+
 #[test]
 fn the_drill_passes_and_leaves_the_users_home_alone() {
     let machine = Machine::bare();
     machine.configure("enabled = false").unwrap();
-    let report = machine.succeeds(&["drill"]);
+    let (code, report) = drill(&machine, &[]);
+    assert_eq!(code, Some(0), "{report}");
     assert!(report.contains("Esc, paste, Enter") && report.ends_with("The drill passed.\n"), "{report}");
     assert!(!machine.state_dir().exists() && !machine.claude_config().0.exists());
 }
@@ -17,9 +24,8 @@ fn the_drill_fails_a_client_that_opens_a_browser() {
     // It stands for a release in which even the safe keys buy something.
     let script = format!(r#"[ "$1" = --version ] || "$BROWSER" https://example.com/upgrade; exec {STAND_IN:?} "$@""#);
     machine.script("project/client", &script);
-    let output = machine.unpark(&["drill", "claude", "--client", "./client"]).unwrap();
-    assert_eq!(output.status.code(), Some(1));
-    assert!(said(&output).contains("FAILED no paid row"), "{}", said(&output));
+    let (code, report) = drill(&machine, &["claude", "--client", "./client"]);
+    assert!(code == Some(1) && report.contains("FAILED no paid row"), "{report}");
 }
 
 #[test]
@@ -36,7 +42,8 @@ fn a_client_that_is_missing_or_is_something_else_is_refused_by_name() {
 fn the_quota_drill_passes_and_leaves_the_users_home_alone() {
     let machine = Machine::bare();
     machine.configure("enabled = false").unwrap();
-    let report = machine.succeeds(&["drill", "quota"]);
+    let (code, report) = drill(&machine, &["quota"]);
+    assert_eq!(code, Some(0), "{report}");
     for words in ["shows \"held until", "notifies \"project: held until", "billed 0 of 12", "The drill passed.\n"] {
         mentions(&report, words);
     }

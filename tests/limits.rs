@@ -30,7 +30,7 @@ fn under_cap<'a>(command: &[&'a str]) -> Vec<&'a str> {
 }
 
 fn capped(machine: &Machine, command: &[&str], input: &[u8]) -> Output {
-    machine.run("sh", &under_cap(command), input).unwrap()
+    machine.run_within(LONG_PATIENCE, "sh", &under_cap(command), input).unwrap()
 }
 
 /// Runs a shell command line, and gives its exit code and all that it printed.
@@ -107,13 +107,13 @@ fn a_session_reads_a_line_of_64_mib_and_logs_a_longer_one() {
     let skips = || machine.journal().iter().filter(|line| line["detail"].to_string().contains("skipped 1 ")).count();
 
     append_stop(64 * MIB + 1);
-    wait_for("one skip", || skips() == 1);
+    wait_long_for("one skip", || skips() == 1);
     add_huge_hole(&transcript);
     jsonl::append(&transcript, b"\n").unwrap();
-    wait_for("another", || skips() == 2);
+    wait_long_for("another", || skips() == 2);
     agent.becomes("idle");
     append_stop(64 * MIB);
-    agent.becomes("parked");
+    machine.session_in("parked", LONG_PATIENCE).unwrap();
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn a_socket_message_of_16_mib_is_served_and_a_longer_one_is_refused() {
     let socket = machine.state_dir().join(format!("sockets/{}.sock", machine.only_session().supervisor_pid.unwrap()));
     let ask = |length: usize, body: &str| {
         let (mut stream, mut reply) = (UnixStream::connect(&socket).unwrap(), Vec::new());
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(LONG_PATIENCE)).unwrap();
         stream.write_all(&[&[0], &u32::try_from(length).unwrap().to_be_bytes()[..], body.as_bytes()].concat()).unwrap();
         stream.read_to_end(&mut reply).unwrap();
         String::from_utf8_lossy(&reply).into_owned()
@@ -281,6 +281,9 @@ fn over_mcp_a_wait_is_30_s_by_default_and_5_minutes_at_most_and_a_huge_message_i
         write(json!({"id": id, "method": "tools/call", "params": params}), None);
     }
     let reply = |fits: &dyn Fn(&Value) -> bool| jsonl::read(&replies).into_iter().find(fits);
+    wait_long_for("the huge message to pass", || {
+        reply(&|message| message["method"] == "notifications/progress").is_some()
+    });
     for (id, (_, seconds)) in (1..).zip(waits) {
         let progress = find("a report of progress", || reply(&|message| message["params"]["progressToken"] == id));
         assert_eq!(progress["params"]["total"], seconds);

@@ -177,6 +177,6 @@ fn a_stalled_window_does_not_block_the_program() {
     shows(&window, "ready");
     send_signal(window.pid(), Signal::STOP).unwrap();
     machine.write("project/go", "").unwrap();
-    wait_for("the program to finish", || machine.path("project/done").exists());
+    wait_long_for("the program to finish", || machine.path("project/done").exists());
     send_signal(window.pid(), Signal::CONT).unwrap();
 }

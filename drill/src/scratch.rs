@@ -21,7 +21,7 @@ use crate::stand_in::FOLDER;
 use crate::terminal::{Terminal, spawning};
 use crate::wait::until;
 
-/// How long a command without a terminal may take.
+/// How long a command without a terminal may take, unless it is given longer.
 const COMMAND_PATIENCE: Duration = Duration::from_secs(30);
 
 /// One session, as `unpark status --json` gives it.
@@ -162,6 +162,16 @@ impl Scratch {
 
     /// Runs `program` to its end without a terminal.
     pub fn run(&self, program: impl AsRef<OsStr>, args: &[&str], input: &[u8]) -> Result<Output> {
+        self.run_within(COMMAND_PATIENCE, program, args, input)
+    }
+
+    pub fn run_within(
+        &self,
+        patience: Duration,
+        program: impl AsRef<OsStr>,
+        args: &[&str],
+        input: &[u8],
+    ) -> Result<Output> {
         // Files and not pipes: no size blocks them, and neither does a detached process that inherits one.
         let mut stdin = tempfile::tempfile_in(&self.root)?;
         stdin.write_all(input)?;
@@ -175,8 +185,7 @@ impl Scratch {
             let _alone = spawning();
             command.spawn().with_context(|| format!("cannot start {name}"))?
         };
-        let ended =
-            crate::wait::whatever_happens(&format!("{name} to end"), COMMAND_PATIENCE, || child.try_wait().transpose());
+        let ended = crate::wait::whatever_happens(&format!("{name} to end"), patience, || child.try_wait().transpose());
         if ended.is_err() {
             child.kill()?;
             child.wait()?;

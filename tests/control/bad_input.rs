@@ -90,7 +90,7 @@ fn endless_output_takes_bounded_memory_and_can_be_stopped() {
     let machine = Machine::new();
     let sh = machine.session("sh", &["bash"]);
     sh.succeeds("send", &["head -c 48000000 /dev/zero | tr '\\0' x; touch flooded; yes | head -c 1000000000"]);
-    wait_for("48 MB to pass", || machine.path("project/flooded").exists());
+    wait_long_for("48 MB to pass", || machine.path("project/flooded").exists());
     let (code, answer) = sh.call("wait", &["--timeout", "100ms"]);
     assert!(code == 124 && answer.truncated && answer.text.len() <= 256 << 10);
     let supervisor = machine.sessions().unwrap()[0].supervisor_pid.unwrap();

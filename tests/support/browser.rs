@@ -27,7 +27,7 @@ impl Machine {
     pub fn chromium(&self, args: &[&str]) -> String {
         // Its sandbox cannot start as root, as in a container.
         let offline = ["--headless", "--no-sandbox", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"];
-        let output = self.run("chromium", &[&offline, args].concat(), b"").unwrap();
+        let output = self.run_within(LONG_PATIENCE, "chromium", &[&offline, args].concat(), b"").unwrap();
         assert!(output.status.success(), "{}", said(&output));
         said(&output)
     }

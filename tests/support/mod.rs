@@ -41,6 +41,8 @@ pub const CTRL_Z: &str = "\x1a";
 
 /// Generous, since it only costs time when a test fails.
 pub const PATIENCE: Duration = Duration::from_secs(20);
+/// For what takes seconds of the processor, which on a busy machine is many times as long.
+pub const LONG_PATIENCE: Duration = Duration::from_secs(180);
 
 #[track_caller]
 pub fn find<T>(what: &str, look: impl FnMut() -> Option<T>) -> T {
@@ -50,6 +52,12 @@ pub fn find<T>(what: &str, look: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_for(what: &str, mut holds: impl FnMut() -> bool) {
     find(what, || holds().then_some(()));
+}
+
+/// As [`wait_for`], where much has to be computed first, or a flood has to pass.
+#[track_caller]
+pub fn wait_long_for(what: &str, mut holds: impl FnMut() -> bool) {
+    unpark_drill::until(what, LONG_PATIENCE, || holds().then_some(())).unwrap();
 }
 
 #[track_caller]
