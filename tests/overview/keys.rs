@@ -148,3 +148,21 @@ fn leaving_waits_for_what_was_asked_and_a_refusal_keeps_it_open() {
     machine.sees_the_end_of(supervisor);
     overview.shows("not queued: work");
 }
+
+#[test]
+fn a_task_with_no_answer_is_printed_on_every_way_out() {
+    for signal in [None, Some(Signal::TERM)] {
+        let machine = Machine::new();
+        machine.succeeds(&["run", "--detach", "--name", "sh", "--", "sleep", "60"]);
+        let supervisor = machine.only_session().supervisor_pid.unwrap();
+        let (overview, pid) = super::ways_out::watched(&machine);
+        overview.shows("> sh");
+        send_signal(supervisor, Signal::STOP).unwrap();
+        overview.after("amend the parser\rq", "q again leaves");
+        signal.map_or_else(|| overview.window.press("q"), |signal| send_signal(pid, signal)).unwrap();
+        overview.shows("left with");
+        send_signal(supervisor, Signal::CONT).unwrap();
+        overview.shows("sh has not answered");
+        overview.shows("mend the parser");
+    }
+}

@@ -6,7 +6,7 @@ use unpark_drill::send_signal;
 use super::*;
 
 /// It runs between two looks at the terminal's settings. Gives its pid too.
-fn watched(machine: &Machine) -> (Overview, u32) {
+pub(super) fn watched(machine: &Machine) -> (Overview, u32) {
     let script = r#"stty -g > before; sh -c 'echo $$ > pid; exec unpark'; echo "left with $?"; stty -g > after"#;
     let window = machine.terminal("sh", &["-c", script]).unwrap();
     let overview = Overview { window, size: (Terminal::ROWS, Terminal::COLUMNS) };

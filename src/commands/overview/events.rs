@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 use unpark_store::Store;
 
-use super::model::Outcome;
+use super::model::Asked;
 use super::scene::{Scene, Source};
 
 /// Far more than crossterm reads at once.
@@ -20,7 +20,7 @@ const MOST_READ_KEYS: usize = 10_000;
 pub enum Event {
     Input(event::Event),
     Changed(Box<Scene>),
-    Answered(Outcome),
+    Answered(Asked, Result<String, String>),
     Detached {
         cleanly: bool,
     },

@@ -21,13 +21,13 @@ use jiff::Timestamp;
 use rustix::process::{Pid, Signal};
 use unpark_actuator::client::{self, Source};
 use unpark_actuator::orphan;
-use unpark_policy::{Name, Task};
-use unpark_store::{Record, Store};
+use unpark_policy::{Name, Request};
+use unpark_store::Store;
 use unpark_terminal::exit_code;
 use unpark_watcher::programs::own_path;
 
 use self::events::{Event, Events};
-use self::model::{Action, Model, Outcome};
+use self::model::{Action, Asked, Model};
 use self::palette::Palette;
 use self::screen::Screen;
 use crate::output;
@@ -43,6 +43,14 @@ pub fn run() -> Result<ExitCode> {
     let (events, scene) = Events::start(&store)?;
     let mut model = Model::new(scene);
     let outcome = show(&store, &events, &mut model);
+    for Asked { name, request } in &model.unanswered {
+        match request {
+            Request::Queue(task) => {
+                warn!("{name} has not answered; `unpark queue` shows whether it has this task:\n{}", task.text)
+            }
+            _ => warn!("{name} has not answered, and may still do as it was asked"),
+        }
+    }
     if !model.draft.value().trim().is_empty() {
         warn!("this task was typed, and not queued:\n{}", model.draft.value());
     }
@@ -78,12 +86,7 @@ fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
                     return Ok(exit_code::of_signal(signal).into());
                 }
             }
-            Some(Action::Ask(name, request)) => {
-                ask(store, events, name, None, move |store, record| orphan::ask(store, record, request))
-            }
-            Some(Action::Queue(name, text)) => ask(store, events, name, Some(text.clone()), move |_, record| {
-                Ok(client::queue(record, Task { text, until: None }, Source::Overview)?.1)
-            }),
+            Some(Action::Ask(asked)) => ask(store, events, asked),
         }
         if !model.is_over() {
             events.read_key();
@@ -95,25 +98,21 @@ fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
 fn hear(model: &mut Model, event: Event) {
     match event {
         Event::Changed(scene) => model.show(*scene),
-        Event::Answered(outcome) => model.report(outcome, Timestamp::now()),
+        Event::Answered(asked, answer) => model.report(asked, answer, Timestamp::now()),
         Event::Input(_) | Event::Signal(_) | Event::Continued | Event::Detached { .. } => {}
     }
 }
 
-/// In the background, since a session may take seconds to answer. `draft` comes back if it refuses.
-fn ask(
-    store: &Store,
-    events: &Events,
-    name: Name,
-    draft: Option<String>,
-    request: impl FnOnce(&Store, &Record) -> Result<String> + Send + 'static,
-) {
+/// In the background, since a session may take seconds to answer.
+fn ask(store: &Store, events: &Events, asked: Asked) {
     let store = store.clone();
     events.after(move || {
-        let answer = crate::sessions::named(&store, name.as_str()).and_then(|record| request(&store, &record));
-        Event::Answered(
-            answer.map_or_else(|error| Outcome::Refused { why: format!("{error:#}"), draft }, Outcome::Done),
-        )
+        let answer =
+            crate::sessions::named(&store, asked.name.as_str()).and_then(|record| match asked.request.clone() {
+                Request::Queue(task) => Ok(client::queue(&record, task, Source::Overview)?.1),
+                request => orphan::ask(&store, &record, request),
+            });
+        Event::Answered(asked, answer.map_err(|error| format!("{error:#}")))
     });
 }
 

@@ -7,7 +7,7 @@ use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
-use unpark_policy::{Name, Request, after, counted};
+use unpark_policy::{Name, Request, Task, after, counted};
 
 use super::scene::{Row, Scene};
 
@@ -32,13 +32,20 @@ pub enum Action {
     Redraw,
     Suspend,
     Attach(Name),
-    Ask(Name, Request),
-    Queue(Name, String),
+    Ask(Asked),
 }
 
-pub enum Outcome {
-    Done(String),
-    Refused { why: String, draft: Option<String> },
+#[derive(Clone, PartialEq)]
+pub struct Asked {
+    pub name: Name,
+    pub request: Request,
+}
+
+#[derive(PartialEq)]
+enum Leaving {
+    No,
+    OnceAnswered,
+    Now,
 }
 
 /// Each dialog holds its session's name, since the rows may move under it.
@@ -49,8 +56,7 @@ pub enum Dialog {
     Keys,
     Confirm {
         question: String,
-        name: Name,
-        request: Request,
+        asked: Asked,
     },
     Task(Name),
 }
@@ -65,9 +71,8 @@ pub struct Model {
     pub message: Option<Result<String, String>>,
     /// Good news goes then by itself, since it may no longer be true.
     message_ends: Option<Timestamp>,
-    /// Requests that no session has answered yet.
-    unanswered: usize,
-    is_leaving: bool,
+    pub unanswered: Vec<Asked>,
+    leaving: Leaving,
 }
 
 impl Model {
@@ -80,13 +85,13 @@ impl Model {
             draft: Input::default(),
             message: None,
             message_ends: None,
-            unanswered: 0,
-            is_leaving: false,
+            unanswered: Vec::new(),
+            leaving: Leaving::No,
         }
     }
 
     pub fn is_over(&self) -> bool {
-        self.is_leaving && self.unanswered == 0
+        self.leaving == Leaving::Now || self.leaving == Leaving::OnceAnswered && self.unanswered.is_empty()
     }
 
     pub fn selected(&self) -> Option<&Row> {
@@ -103,7 +108,7 @@ impl Model {
                 .position(is_renamed)
                 .or_else(|| scene.rows.iter().position(|row| row.status.name == old.status.name))
         };
-        if let Dialog::Confirm { name, .. } | Dialog::Task(name) = &mut self.dialog
+        if let Dialog::Confirm { asked: Asked { name, .. }, .. } | Dialog::Task(name) = &mut self.dialog
             && let Some(at) = self.scene.rows.iter().find(|row| row.status.name == *name).and_then(find)
         {
             name.clone_from(&scene.rows[at].status.name);
@@ -122,20 +127,19 @@ impl Model {
         self.message_ends.map(|end| end.duration_since(now).unsigned_abs())
     }
 
-    pub fn report(&mut self, outcome: Outcome, now: Timestamp) {
-        self.message_ends = matches!(outcome, Outcome::Done(_)).then(|| after(now, NEWS_LASTS));
-        self.unanswered = self.unanswered.saturating_sub(1);
-        // A refusal is to be seen.
-        self.is_leaving &= matches!(outcome, Outcome::Done(_));
-        self.message = Some(match outcome {
-            Outcome::Done(sentence) => Ok(sentence),
-            Outcome::Refused { why, draft } => {
-                if let Some(text) = draft {
-                    self.draft = Input::new(text + self.draft.value());
-                }
-                Err(why)
+    /// An error is a refusal.
+    pub fn report(&mut self, asked: Asked, answer: Result<String, String>, now: Timestamp) {
+        if let Some(at) = self.unanswered.iter().position(|open| *open == asked) {
+            self.unanswered.remove(at);
+        }
+        if answer.is_err() {
+            // A refusal is to be seen.
+            self.leaving = Leaving::No;
+            if let Request::Queue(task) = asked.request {
+                self.draft = Input::new(task.text + self.draft.value());
             }
-        });
+        }
+        (self.message_ends, self.message) = (answer.is_ok().then(|| after(now, NEWS_LASTS)), Some(answer));
     }
 
     pub fn press(&mut self, event: &Event) -> Option<Action> {
@@ -146,13 +150,13 @@ impl Model {
         (self.message, self.message_ends) = (None, None);
         let action = match (std::mem::take(&mut self.dialog), key.code) {
             (Dialog::None, _) => self.command(key),
-            (Dialog::Confirm { name, request, .. }, KeyCode::Char('y' | 'Y')) => Some(Action::Ask(name, request)),
+            (Dialog::Confirm { asked, .. }, KeyCode::Char('y' | 'Y')) => Some(Action::Ask(asked)),
             (Dialog::Task(name), _) => self.edit(name, key),
             (Dialog::Keys | Dialog::Confirm { .. }, _) => None,
         };
-        if let Some(Action::Ask(name, _) | Action::Queue(name, _)) = &action {
-            self.unanswered += 1;
-            self.message = Some(Ok(format!("Waiting for {name} to answer…")));
+        if let Some(Action::Ask(asked)) = &action {
+            self.message = Some(Ok(format!("Waiting for {} to answer…", asked.name)));
+            self.unanswered.push(asked.clone());
         }
         action
     }
@@ -178,20 +182,19 @@ impl Model {
 
     /// It waits for what has been asked, unless the user insists.
     fn leave(&mut self) {
-        if std::mem::replace(&mut self.is_leaving, true) {
-            self.unanswered = 0;
-        }
+        self.leaving = if self.leaving == Leaving::No { Leaving::OnceAnswered } else { Leaving::Now };
         self.message = Some(Ok("Waiting for an answer; q again leaves without it.".into()));
     }
 
     fn act_on_selected(&mut self, code: KeyCode) -> Option<Action> {
         let status = &self.selected()?.status;
         let name = status.name.clone();
-        let confirm = |question, request| Dialog::Confirm { question, name: name.clone(), request };
+        let asked = |request| Asked { name: name.clone(), request };
+        let confirm = |question, request| Dialog::Confirm { question, asked: asked(request) };
         self.dialog = match code {
             KeyCode::Enter => return Some(Action::Attach(name)),
-            KeyCode::Char('c') => return Some(Action::Ask(name, Request::Cancel)),
-            KeyCode::Char('r') if status.hold.is_none() => return Some(Action::Ask(name, Request::Resume)),
+            KeyCode::Char('c') => return Some(Action::Ask(asked(Request::Cancel))),
+            KeyCode::Char('r') if status.hold.is_none() => return Some(Action::Ask(asked(Request::Resume))),
             KeyCode::Char('r') => {
                 confirm(format!("{name} is held. Go on now, which may use the reserve or credits?"), Request::Resume)
             }
@@ -209,7 +212,10 @@ impl Model {
         match (key.modifiers, key.code) {
             (_, KeyCode::Esc) | (KeyModifiers::CONTROL, KeyCode::Char('c')) => {}
             (_, KeyCode::Enter) if self.draft.value().trim().is_empty() => {}
-            (_, KeyCode::Enter) => return Some(Action::Queue(name, self.draft.value_and_reset())),
+            (_, KeyCode::Enter) => {
+                let request = Request::Queue(Task { text: self.draft.value_and_reset(), until: None });
+                return Some(Action::Ask(Asked { name, request }));
+            }
             _ => {
                 self.draft.handle_event(&Event::Key(key));
                 self.dialog = Dialog::Task(name);
