@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use unpark_hook::Object;
+use unpark_installer::Presence;
 use unpark_policy::Rebound;
 use unpark_watcher::programs::is_runnable;
 
@@ -165,10 +166,10 @@ fn hook(dir: &Path, Registration { hook, wake, .. }: &Registration) -> Finding {
 fn installed_bridge(dir: &Path, registration: &Registration) -> Option<Finding> {
     let (unpark, fix) = (registration.wake.as_ref()?, format!("run `unpark install-hook {}`", quoted(dir)));
     let folder = bridge::dir(dir);
-    Some(match bridge::is_installed(dir) {
-        true if bridge::is_current(dir, unpark) => Finding::fine(format!("the bridge is in {}", folder.display())),
-        true => Finding::warning(format!("the bridge in {} is outdated", folder.display()), fix),
-        false => {
+    Some(match bridge::presence(dir, unpark) {
+        Presence::Current => Finding::fine(format!("the bridge is in {}", folder.display())),
+        Presence::Outdated => Finding::warning(format!("the bridge in {} is outdated", folder.display()), fix),
+        Presence::Absent => {
             Finding::warning(format!("{} has no bridge, so a plain `claude` has only the wake", dir.display()), fix)
         }
     })

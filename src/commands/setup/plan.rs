@@ -143,11 +143,7 @@ fn shells(homes: &Homes) -> Vec<Shell> {
 fn hook_and_bridge(dir: &Path) -> Result<Vec<Step>> {
     let programs = commands::hook::programs()?;
     let unpark = programs.wake.clone().unwrap_or_default();
-    let bridge_presence = match bridge::is_installed(dir) {
-        false => Presence::Absent,
-        true if bridge::is_current(dir, &unpark) => Presence::Current,
-        true => Presence::Outdated,
-    };
+    let bridge_presence = bridge::presence(dir, &unpark);
     let hook = format!("the hook in {}, which reports each stop", from_home(&hooks::settings_path(dir)));
     let bridge = format!("the bridge in {}, which resumes with no keys", from_home(&bridge::dir(dir)));
     let (presence, for_hook, for_bridge) = (hooks::presence(dir, &programs)?, dir.to_owned(), dir.to_owned());

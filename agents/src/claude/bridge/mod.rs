@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use unpark_hook::Object;
-use unpark_installer::{ByHand, Error, Installed, Problem, file, read_only};
+use unpark_installer::{ByHand, Error, Installed, Presence, Problem, file, read_only};
 
 use super::hooks::permission_group;
 
@@ -47,11 +47,14 @@ pub fn is_installed(config_dir: &Path) -> bool {
     author.is_some_and(|author| author.is("name", NAME))
 }
 
-/// Whether the installed bridge is the one that this build would install for `unpark`.
-pub fn is_current(config_dir: &Path, unpark: &Path) -> bool {
-    installed_files(unpark)
-        .iter()
-        .all(|(file, text)| fs::read_to_string(dir(config_dir).join(file)).is_ok_and(|it| it == *text))
+/// It is current if it is the one that this build would install for `unpark`.
+pub fn presence(config_dir: &Path, unpark: &Path) -> Presence {
+    let holds = |file, text: &str| fs::read_to_string(dir(config_dir).join(file)).is_ok_and(|it| it == text);
+    match is_installed(config_dir) {
+        false => Presence::Absent,
+        true if installed_files(unpark).iter().all(|(file, text)| holds(file, text)) => Presence::Current,
+        true => Presence::Outdated,
+    }
 }
 
 pub fn install(config_dir: &Path, unpark: &Path) -> Result<Installed, Error> {
