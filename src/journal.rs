@@ -14,7 +14,7 @@ pub struct Reader {
     /// Oldest first. A file is known by its inode, since rotation changes its name.
     files: Vec<OpenFile>,
     /// A line without this text is not parsed.
-    needle: String,
+    needle: &'static str,
 }
 
 #[derive(Default)]
@@ -32,11 +32,11 @@ struct OpenFile {
 
 impl Reader {
     pub fn new(store: &Store) -> Self {
-        Self { paths: store.journal_files(), files: Vec::new(), needle: String::new() }
+        Self { paths: store.journal_files(), files: Vec::new(), needle: "" }
     }
 
-    pub fn only_lines_with(self, needle: impl Into<String>) -> Self {
-        Self { needle: needle.into(), ..self }
+    pub fn only_lines_with(self, needle: &'static str) -> Self {
+        Self { needle, ..self }
     }
 
     /// Whatever has been written since the last call.
@@ -57,7 +57,7 @@ impl Reader {
         let mut batch = Batch::default();
         self.files
             .iter_mut()
-            .try_for_each(|file| file.drain(&self.needle, &mut batch))
+            .try_for_each(|file| file.drain(self.needle, &mut batch))
             .context("cannot read the journal")?;
         self.files.retain(|file| present.contains(&file.inode));
         Ok(batch)

@@ -2,6 +2,7 @@
 
 use anyhow::{Error, Result, anyhow, bail};
 use unpark_actuator::{adopt, status};
+use unpark_policy::Name;
 use unpark_store::{Record, Store};
 
 use crate::journal::Reader;
@@ -29,19 +30,16 @@ fn none_found(store: &Store, problem: &str) -> Error {
 
 /// What the user has typed, or the one session's name that begins with it.
 pub fn full_name(store: &Store, typed: &str) -> Result<String> {
-    if typed.is_empty() || typed.parse().is_ok_and(|name| store.has_record(&name)) {
+    if typed.parse().is_ok_and(|name| store.has_record(&name)) {
         return Ok(typed.into());
     }
-    let names = status::of(store, &store.records().0).into_iter().map(|status| status.name.to_string());
-    let fitting = Vec::from_iter(names.filter(|name| name.to_lowercase().starts_with(&typed.to_lowercase())));
-    match &fitting[..] {
+    match Name::shortened_to(typed, &status::names(store), || was_a_name(store, typed))[..] {
         [] => Ok(typed.into()),
-        // Once `api` has ended, what was meant for it must not go to `api-2`.
-        _ if fitting.iter().any(|name| name.eq_ignore_ascii_case(typed)) || was_a_name(store, typed) => {
-            Ok(typed.into())
+        [only] => Ok(only.to_string()),
+        ref several => {
+            let several = Vec::from_iter(several.iter().map(|name| name.as_str())).join(", ");
+            bail!("several sessions begin with {typed}: {several}; type more of the name")
         }
-        [only] => Ok(only.clone()),
-        several => bail!("several sessions begin with {typed}: {}; type more of the name", several.join(", ")),
     }
 }
 

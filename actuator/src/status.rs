@@ -23,6 +23,17 @@ const SETTLE: Duration = Duration::from_millis(20);
 
 /// These sessions, and after them the live agents that none of them covers.
 pub fn of(store: &Store, records: &[Record]) -> Vec<SessionStatus> {
+    let all = listed(store, records);
+    let with_branch = |status: SessionStatus| SessionStatus { branch: place_of(&status.cwd).branch, ..status };
+    all.iter().map(|status| with_branch(with_duplicates(status, &all))).collect()
+}
+
+/// The names of all that [`of`] would give.
+pub fn names(store: &Store) -> Vec<Name> {
+    listed(store, &store.records().0).into_iter().map(|status| status.name).collect()
+}
+
+fn listed(store: &Store, records: &[Record]) -> Vec<SessionStatus> {
     let mut all: Vec<_> = records.iter().map(Record::status).collect();
     for running in adopt::uncovered(store, records) {
         let was_its_own =
@@ -40,8 +51,7 @@ pub fn of(store: &Store, records: &[Record]) -> Vec<SessionStatus> {
             all.extend(name.map(|name| unwatched(name, running)));
         }
     }
-    let with_branch = |status: SessionStatus| SessionStatus { branch: place_of(&status.cwd).branch, ..status };
-    all.iter().map(|status| with_branch(with_duplicates(status, &all))).collect()
+    all
 }
 
 fn with_duplicates(status: &SessionStatus, all: &[SessionStatus]) -> SessionStatus {

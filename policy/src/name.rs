@@ -29,6 +29,15 @@ impl Name {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Those of `names` that `typed` may be short for. A whole name is short for none, nor is one that `was_a_name`:
+    /// once `api` has ended, what was meant for it must not go to `api-2`.
+    pub fn shortened_to<'a>(typed: &str, names: &'a [Self], was_a_name: impl FnOnce() -> bool) -> Vec<&'a Self> {
+        let start = typed.to_lowercase();
+        let fitting = Vec::from_iter(names.iter().filter(|name| name.0.to_lowercase().starts_with(&start)));
+        let is_whole = fitting.iter().any(|name| name.0.eq_ignore_ascii_case(typed));
+        if typed.is_empty() || fitting.is_empty() || is_whole || was_a_name() { Vec::new() } else { fitting }
+    }
 }
 
 impl FromStr for Name {
@@ -52,5 +61,23 @@ impl TryFrom<String> for Name {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_start_stands_for_the_names_that_have_it_unless_it_is_or_was_a_name() {
+        let names = ["api", "api-2", "Docs"].map(|name| Name(name.into()));
+        let meant = |typed, was_a_name| {
+            Vec::from_iter(Name::shortened_to(typed, &names, || was_a_name).into_iter().map(Name::as_str))
+        };
+        assert_eq!(meant("d", false), ["Docs"]);
+        assert_eq!(meant("AP", false), ["api", "api-2"]);
+        for (typed, was_a_name) in [("API", false), ("doc", true), ("web", false), ("", false)] {
+            assert_eq!(meant(typed, was_a_name), [""; 0], "{typed}");
+        }
     }
 }

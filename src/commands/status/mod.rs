@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use jiff::Timestamp;
-use unpark_actuator::status::Subscription;
+use unpark_actuator::status::{self, Subscription};
 use unpark_policy::Name;
 use unpark_protocol::Pane;
 use unpark_store::Store;
@@ -91,7 +91,7 @@ pub fn run(options: Options) -> Result<()> {
 /// Unlike other commands, this one also knows an agent that nothing watches.
 fn listed_name(store: &Store, typed: &str) -> Result<Name> {
     let name = sessions::full_name(store, typed)?;
-    let is_listed = |listed: &Name| Report::gather(store, Some(listed)).sessions.len() == 1;
+    let is_listed = |listed: &Name| status::names(store).contains(listed);
     name.parse().ok().filter(is_listed).map_or_else(|| Ok(sessions::named(store, &name)?.name().clone()), Ok)
 }
 
