@@ -82,6 +82,13 @@ class Thread:
         meta["payload"].update(id=self.id, cwd=workplace(), source=self.source, originator="codex-tui")
         return meta
 
+    def open_rollout(self) -> None:
+        if not self.rollout:
+            path = rollout_of(self.id)
+            self.rollout = hold(path or new_rollout(self.id))
+            if not path:
+                self.write(self.opening())
+
     def rewind(self) -> None:
         """The new file is there before it is held open."""
         if self.rollout:
@@ -98,11 +105,7 @@ class Thread:
         if not failure:
             ends = [index + 1 for index, record in enumerate(records) if record["payload"].get("type") == "task_complete"]
             records = records[ends[0] : ends[1]]
-        if not self.rollout:
-            path = rollout_of(self.id)
-            self.rollout = hold(path or new_rollout(self.id))
-            if not path:
-                self.write(self.opening())
+        self.open_rollout()
         for record in records:
             payload = record["payload"]
             message = payload.get("item", payload)
@@ -189,6 +192,8 @@ def interactive(thread: Thread) -> int:
                 Path(thread.lock.name).unlink()
             elif line == "/goal":
                 thread.write({"type": "event_msg", "payload": {"type": "thread_goal_updated"}})
+            elif line == "/open":
+                thread.open_rollout()
             elif line == "/rewind":
                 thread.rewind()
             elif line == "/interrupt":

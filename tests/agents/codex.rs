@@ -429,6 +429,10 @@ fn tasks_wait_for_a_first_prompt_and_then_run_through_a_limit_with_no_key() {
     mentions(&codex.queue(&["first", "--until", "true"]), "no conversation until its first prompt");
     codex.queue(&["second"]);
     mentions(&codex.reason_for("blocked"), "task 1 cannot start");
+    // A first turn begins with its rollout, and says so only in the second record.
+    codex.enter(&window, "/open");
+    codex.comes_to_rest();
+    assert_eq!(codex.queued_for(), [""; 0]);
     codex.park(&window);
     codex.release();
     codex.tasks_become(&["done", "done"]);

@@ -68,8 +68,11 @@ impl CodexFollower {
             Some(_) => return,
             None => false,
         };
-        let Some(Opening { is_subagent, .. }) = Opening::of(&path) else {
-            // Its first record is on its way, and that changes no listing.
+        // A thread gets its rollout for its first turn. With the opening alone, it would pass for idle.
+        let is_begun =
+            |opening: &Opening| opening.is_subagent || rewind_of(&path).is_some() || threads::has_second_record(&path);
+        let Some(Opening { is_subagent, .. }) = Opening::of(&path).filter(is_begun) else {
+            // The record is on its way, and that changes no listing.
             return self.listing.clear();
         };
         let log =

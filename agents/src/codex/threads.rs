@@ -44,6 +44,10 @@ impl Opening {
     }
 }
 
+pub fn has_second_record(rollout: &Path) -> bool {
+    lines(rollout).filter(|line| line.ends_with('\n')).nth(1).is_some()
+}
+
 /// A file that cannot be read has none, and a line over the limit comes in pieces.
 pub fn lines(path: &Path) -> impl Iterator<Item = String> + use<> {
     let mut reader = File::open(path).ok().map(BufReader::new);
