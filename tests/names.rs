@@ -165,3 +165,16 @@ fn a_rename_takes_nothing_from_an_earlier_session_of_that_name() {
     let log = machine.succeeds(&["log", "b"]);
     assert!(log.contains("2 is done") && !log.contains("1 is done"), "{log}");
 }
+
+#[test]
+fn a_renamed_headless_run_keeps_the_log_of_its_first_process() {
+    let machine = Machine::new();
+    machine.api(Conditions::limit(in_minutes(60)));
+    let _window = machine.terminal("unpark", &["claude", "-p", "work"]).unwrap();
+    machine.session_in("parked", PATIENCE).unwrap();
+    machine.succeeds(&["resume"]);
+    let starts = |name| machine.succeeds(&["log", name]).matches(" started ").count();
+    wait_for("the second process", || starts("project") == 2);
+    machine.succeeds(&["rename", "project", "batch"]);
+    assert_eq!(starts("batch"), 2);
+}

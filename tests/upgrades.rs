@@ -174,6 +174,7 @@ fn stored_files_of_format_1_open_whole_and_may_gain_fields() {
 fn what_a_rename_stores_in_format_1_opens_whole() {
     opens_whole::<Record>(include_str!("format-1/session-renamed.json"), &["", "/last_turn"]);
     opens_whole::<JournalEntry>(include_str!("format-1/journal-renamed.jsonl"), &[""]);
+    opens_whole::<JournalEntry>(include_str!("format-1/journal-renamed-with-start.jsonl"), &[""]);
     opens_whole::<HistoryEntry>(include_str!("format-1/history-renamed.jsonl"), &["", "/event/renamed"]);
 }
 
@@ -282,7 +283,7 @@ fn usage_of_format_1_is_found_by_its_name_and_holds_work() {
 
     let machine = Machine::new();
     machine.settings("quota.use_credits = false");
-    let (mut usage, reset) = (USAGE.parse::<Value>().unwrap(), in_seconds(3));
+    let (mut usage, reset) = (USAGE.parse::<Value>().unwrap(), in_seconds(6));
     usage["windows"][0]["resets_at"] = json!(reset);
     restore_usage(&machine, &usage.to_string());
     mentions(&machine.succeeds(&["claude", "-p", "work"]), "the five-hour window is full or nearly so");

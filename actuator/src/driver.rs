@@ -101,7 +101,7 @@ impl<T: Terminal> Driver<T> {
     pub fn rename(&mut self, lock: SessionLock) {
         let name = lock.name.clone();
         let Some(old) = self.lock.replace(lock) else { return };
-        self.store.log_rename(&old.name, &name);
+        self.store.log_rename(&old.name, &name, self.record.created);
         self.record.former_names.push(old.name.clone());
         self.feed(Input::Renamed(name));
         // A record that stays behind has no host, and is cleared away later.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::Args;
 use jiff::Timestamp;
-use unpark_policy::{Logged, Name};
+use unpark_policy::Name;
 use unpark_store::{JournalEntry, Store};
 use unpark_terminal::printable;
 use unpark_watcher::zone;
@@ -72,13 +72,15 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// With those from before it was renamed.
 fn entries_of<'a>(name: &'a str, entries: &'a [JournalEntry]) -> Vec<&'a JournalEntry> {
-    let mut former: Option<&str> = None;
+    let mut rename: Option<&JournalEntry> = None;
     let is_its_own = |entry: &&'a JournalEntry| {
-        let has_former_name = former == Some(&entry.session);
-        // What is older under that name is another session's.
-        former.take_if(|_| has_former_name && matches!(entry.event, Logged::Started | Logged::Adopted));
+        let has_former_name = rename.is_some_and(|rename| {
+            rename.renamed_from.as_ref().map(Name::as_str) == Some(&entry.session) && Some(entry.at) >= rename.created
+        });
         let is_its_own = has_former_name || entry.session.eq_ignore_ascii_case(name);
-        former = entry.renamed_from.as_ref().filter(|_| is_its_own).map(Name::as_str).or(former);
+        if is_its_own && entry.renamed_from.is_some() {
+            rename = Some(entry);
+        }
         is_its_own
     };
     let mut own = Vec::from_iter(entries.iter().rev().filter(is_its_own));

@@ -25,12 +25,15 @@ pub struct JournalEntry {
     /// The name that the session's earlier entries have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub renamed_from: Option<Name>,
+    /// With that, when the session began. What is older under its former name is another session's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created: Option<Timestamp>,
 }
 
 impl JournalEntry {
     fn new(session: &Name, event: Logged, detail: impl ToString) -> Self {
         let (session, detail) = (session.to_string(), detail.to_string());
-        Self { at: Timestamp::now(), session, event, detail, hold: None, renamed_from: None }
+        Self { at: Timestamp::now(), session, event, detail, hold: None, renamed_from: None, created: None }
     }
 }
 
@@ -89,10 +92,10 @@ impl Store {
     }
 
     /// The same, under both names.
-    pub fn log_rename(&self, from: &Name, to: &Name) {
+    pub fn log_rename(&self, from: &Name, to: &Name, created: Option<Timestamp>) {
         self.log(from, Logged::Renamed, format!("it is now {to}"));
         let entry = JournalEntry::new(to, Logged::Renamed, format!("it began as {from}"));
-        let _ = self.append(&JournalEntry { renamed_from: Some(from.clone()), ..entry });
+        let _ = self.append(&JournalEntry { renamed_from: Some(from.clone()), created, ..entry });
     }
 
     /// The same, for what a session has noted.
