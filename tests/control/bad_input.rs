@@ -9,7 +9,7 @@ use super::*;
 
 impl Machine {
     /// Where the only session listens.
-    pub(super) fn socket(&self) -> PathBuf {
+    pub fn socket(&self) -> PathBuf {
         self.state_dir().join(format!("sockets/{}.sock", self.sessions().unwrap()[0].supervisor_pid.unwrap()))
     }
 }

@@ -1,5 +1,7 @@
 //! What each key does to real sessions.
 
+use std::os::unix::net::UnixListener;
+
 use rustix::process::Signal;
 use unpark_drill::send_signal;
 
@@ -165,4 +167,36 @@ fn a_task_with_no_answer_is_printed_on_every_way_out() {
         overview.shows("sh has not answered");
         overview.shows("mend the parser");
     }
+}
+
+#[test]
+fn a_task_whose_session_dies_before_it_answers_is_not_said_to_be_refused() {
+    let machine = Machine::new();
+    machine.succeeds(&["run", "--detach", "--name", "sh", "--", "sleep", "60"]);
+    // In the session's place is one that takes the request, and ends.
+    let socket = machine.socket();
+    std::fs::remove_file(&socket).unwrap();
+    let listener = UnixListener::bind(socket).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let overview = Overview::open(&machine);
+    overview.after("amend the parser\r", "Waiting for sh");
+    drop(find("the request", || listener.accept().ok()));
+    overview.shows("sh may or may not have done it");
+    overview.after("q", "sh has not answered");
+    overview.shows("mend the parser");
+    assert!(!overview.window.text().contains("not queued"));
+    send_signal(machine.only_session().supervisor_pid.unwrap(), Signal::TERM).unwrap();
+}
+
+#[test]
+fn another_key_takes_back_a_wish_to_leave() {
+    let machine = Machine::new();
+    machine.succeeds(&["run", "--detach", "--name", "sh", "--", "sleep", "60"]);
+    let supervisor = machine.only_session().supervisor_pid.unwrap();
+    let overview = Overview::open(&machine);
+    send_signal(supervisor, Signal::STOP).unwrap();
+    overview.after("xyqahalf", "Task for sh: half");
+    send_signal(supervisor, Signal::CONT).unwrap();
+    machine.sees_the_end_of(supervisor);
+    overview.after(" a thought", "Task for sh: half a thought");
 }

@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 use unpark_store::Store;
 
-use super::model::Asked;
+use super::model::{Asked, Outcome};
 use super::scene::{Scene, Source};
 
 /// Far more than crossterm reads at once.
@@ -20,7 +20,7 @@ const MOST_READ_KEYS: usize = 10_000;
 pub enum Event {
     Input(event::Event),
     Changed(Box<Scene>),
-    Answered(Asked, Result<String, String>),
+    Answered(Asked, Outcome),
     Detached {
         cleanly: bool,
     },

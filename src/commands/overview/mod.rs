@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal};
-use unpark_actuator::client::{self, Source};
+use unpark_actuator::client::{self, Failure, Source};
 use unpark_actuator::orphan;
 use unpark_policy::{Name, Request};
 use unpark_store::Store;
@@ -27,7 +27,7 @@ use unpark_terminal::exit_code;
 use unpark_watcher::programs::own_path;
 
 use self::events::{Event, Events};
-use self::model::{Action, Asked, Model};
+use self::model::{Action, Asked, Model, Outcome};
 use self::palette::Palette;
 use self::screen::Screen;
 use crate::output;
@@ -43,12 +43,12 @@ pub fn run() -> Result<ExitCode> {
     let (events, scene) = Events::start(&store)?;
     let mut model = Model::new(scene);
     let outcome = show(&store, &events, &mut model);
-    for Asked { name, request } in &model.unanswered {
+    for Asked { name, request } in model.unanswered() {
         match request {
             Request::Queue(task) => {
                 warn!("{name} has not answered; `unpark queue` shows whether it has this task:\n{}", task.text)
             }
-            _ => warn!("{name} has not answered, and may still do as it was asked"),
+            _ => warn!("{name} has not answered; `unpark log {name}` shows whether it did as it was asked"),
         }
     }
     if !model.draft.value().trim().is_empty() {
@@ -98,7 +98,7 @@ fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
 fn hear(model: &mut Model, event: Event) {
     match event {
         Event::Changed(scene) => model.show(*scene),
-        Event::Answered(asked, answer) => model.report(asked, answer, Timestamp::now()),
+        Event::Answered(asked, outcome) => model.report(asked, outcome, Timestamp::now()),
         Event::Input(_) | Event::Signal(_) | Event::Continued | Event::Detached { .. } => {}
     }
 }
@@ -112,7 +112,11 @@ fn ask(store: &Store, events: &Events, asked: Asked) {
                 Request::Queue(task) => Ok(client::queue(&record, task, Source::Overview)?.1),
                 request => orphan::ask(&store, &record, request),
             });
-        Event::Answered(asked, answer.map_err(|error| format!("{error:#}")))
+        let failed = |error: anyhow::Error| match error.downcast_ref() {
+            Some(Failure::Silent | Failure::Gone) => Outcome::Unknown(format!("{error:#}")),
+            _ => Outcome::Refused(format!("{error:#}")),
+        };
+        Event::Answered(asked, answer.map_or_else(failed, Outcome::Done))
     });
 }
 

@@ -41,6 +41,13 @@ pub struct Asked {
     pub request: Request,
 }
 
+pub enum Outcome {
+    Done(String),
+    Refused(String),
+    /// No answer came, so it may have been done, or may yet be.
+    Unknown(String),
+}
+
 #[derive(PartialEq)]
 enum Leaving {
     No,
@@ -71,7 +78,9 @@ pub struct Model {
     pub message: Option<Result<String, String>>,
     /// Good news goes then by itself, since it may no longer be true.
     message_ends: Option<Timestamp>,
-    pub unanswered: Vec<Asked>,
+    awaited: Vec<Asked>,
+    /// Those whose outcome is unknown.
+    in_doubt: Vec<Asked>,
     leaving: Leaving,
 }
 
@@ -85,13 +94,14 @@ impl Model {
             draft: Input::default(),
             message: None,
             message_ends: None,
-            unanswered: Vec::new(),
+            awaited: Vec::new(),
+            in_doubt: Vec::new(),
             leaving: Leaving::No,
         }
     }
 
     pub fn is_over(&self) -> bool {
-        self.leaving == Leaving::Now || self.leaving == Leaving::OnceAnswered && self.unanswered.is_empty()
+        self.leaving == Leaving::Now || self.leaving == Leaving::OnceAnswered && self.awaited.is_empty()
     }
 
     pub fn selected(&self) -> Option<&Row> {
@@ -127,19 +137,32 @@ impl Model {
         self.message_ends.map(|end| end.duration_since(now).unsigned_abs())
     }
 
-    /// An error is a refusal.
-    pub fn report(&mut self, asked: Asked, answer: Result<String, String>, now: Timestamp) {
-        if let Some(at) = self.unanswered.iter().position(|open| *open == asked) {
-            self.unanswered.remove(at);
+    pub fn report(&mut self, asked: Asked, outcome: Outcome, now: Timestamp) {
+        if let Some(at) = self.awaited.iter().position(|open| *open == asked) {
+            self.awaited.remove(at);
         }
-        if answer.is_err() {
-            // A refusal is to be seen.
-            self.leaving = Leaving::No;
-            if let Request::Queue(task) = asked.request {
-                self.draft = Input::new(task.text + self.draft.value());
+        let message = match (outcome, &asked.request) {
+            (Outcome::Done(sentence), _) => Ok(sentence),
+            (Outcome::Refused(why), Request::Queue(task)) => {
+                self.draft = Input::new([&task.text, self.draft.value()].join("\n").trim_end().into());
+                Err(why)
             }
+            (Outcome::Refused(why), _) => Err(why),
+            (Outcome::Unknown(why), _) => {
+                let why = format!("{} may or may not have done it: {why}", asked.name);
+                self.in_doubt.push(asked);
+                Err(why)
+            }
+        };
+        // A failure is to be seen.
+        if message.is_err() {
+            self.leaving = Leaving::No;
         }
-        (self.message_ends, self.message) = (answer.is_ok().then(|| after(now, NEWS_LASTS)), Some(answer));
+        (self.message_ends, self.message) = (message.is_ok().then(|| after(now, NEWS_LASTS)), Some(message));
+    }
+
+    pub fn unanswered(&self) -> impl Iterator<Item = &Asked> {
+        self.in_doubt.iter().chain(&self.awaited)
     }
 
     pub fn press(&mut self, event: &Event) -> Option<Action> {
@@ -148,26 +171,28 @@ impl Model {
         }
         let key = event.as_key_press_event()?;
         (self.message, self.message_ends) = (None, None);
+        // Whoever goes on has changed their mind, and the rest of their keys must not reach the shell.
+        let leaving = std::mem::replace(&mut self.leaving, Leaving::No);
         let action = match (std::mem::take(&mut self.dialog), key.code) {
-            (Dialog::None, _) => self.command(key),
+            (Dialog::None, _) => self.command(key, leaving),
             (Dialog::Confirm { asked, .. }, KeyCode::Char('y' | 'Y')) => Some(Action::Ask(asked)),
             (Dialog::Task(name), _) => self.edit(name, key),
             (Dialog::Keys | Dialog::Confirm { .. }, _) => None,
         };
         if let Some(Action::Ask(asked)) = &action {
             self.message = Some(Ok(format!("Waiting for {} to answer…", asked.name)));
-            self.unanswered.push(asked.clone());
+            self.awaited.push(asked.clone());
         }
         action
     }
 
-    fn command(&mut self, key: KeyEvent) -> Option<Action> {
+    fn command(&mut self, key: KeyEvent, leaving: Leaving) -> Option<Action> {
         match (key.modifiers - KeyModifiers::SHIFT, key.code) {
-            (KeyModifiers::CONTROL, KeyCode::Char('c')) => self.leave(),
+            (KeyModifiers::CONTROL, KeyCode::Char('c')) => self.leave(leaving),
             (KeyModifiers::CONTROL, KeyCode::Char('l')) => return Some(Action::Redraw),
             (KeyModifiers::CONTROL, KeyCode::Char('z')) => return Some(Action::Suspend),
             (modifiers, _) if !modifiers.is_empty() => {}
-            (_, KeyCode::Char('q')) => self.leave(),
+            (_, KeyCode::Char('q')) => self.leave(leaving),
             (_, KeyCode::Char('?')) => self.dialog = Dialog::Keys,
             (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
             (_, KeyCode::Down | KeyCode::Char('j')) => self.step(1),
@@ -181,8 +206,8 @@ impl Model {
     }
 
     /// It waits for what has been asked, unless the user insists.
-    fn leave(&mut self) {
-        self.leaving = if self.leaving == Leaving::No { Leaving::OnceAnswered } else { Leaving::Now };
+    fn leave(&mut self, so_far: Leaving) {
+        self.leaving = if so_far == Leaving::No { Leaving::OnceAnswered } else { Leaving::Now };
         self.message = Some(Ok("Waiting for an answer; q again leaves without it.".into()));
     }
 
