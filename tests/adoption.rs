@@ -27,7 +27,7 @@ fn wakes(agent: &Agent) -> usize {
 fn the_wake_alone_resumes_with_no_key_and_leaves_a_draft_in_place() {
     let machine = with_wake();
     let mut agent = plain(&machine);
-    let reset = agent.hit_limit();
+    let reset = agent.hit_longer_limit();
     agent.press(ESC);
     agent.press("a draft");
     assert!(agent.resumes(Via::Wake) >= reset);

@@ -38,7 +38,7 @@ fn a_task_notification_that_meets_the_limit_too_keeps_the_park() {
 fn the_users_own_prompt_ends_the_park() {
     let machine = Machine::bare();
     let mut agent = machine.claude();
-    let reset = agent.hit_limit();
+    let reset = agent.hit_longer_limit();
     machine.recover();
     agent.ask("I am back");
     agent.is_left_alone_past(reset);
@@ -47,7 +47,7 @@ fn the_users_own_prompt_ends_the_park() {
 
 #[test]
 fn a_resume_replaces_the_clients_own_wait() {
-    let lag = Duration::from_secs(3);
+    let lag = Duration::from_secs(6);
     let machine = Machine::bare().with_profile(Profile { own_wait_lag: lag, ..Profile::default() });
     let mut agent = machine.claude();
     let reset = agent.hit_limit();
@@ -59,7 +59,7 @@ fn a_resume_replaces_the_clients_own_wait() {
 #[test]
 fn the_clients_own_wait_ends_the_park_if_it_comes_first() {
     let machine = Machine::bare().with_profile(Profile { own_wait_lag: Duration::ZERO, ..Profile::default() });
-    machine.settings("margin = \"1s\"");
+    machine.settings("margin = \"3s\"");
     let mut agent = machine.claude();
     agent.hit_limit();
     assert_eq!(agent.next_turn().1, Via::OwnWait);
@@ -72,7 +72,7 @@ fn the_clients_own_wait_ends_the_park_if_it_comes_first() {
 fn the_users_esc_on_the_clients_wait_cancels_unpark_too_and_says_so() {
     let machine = Machine::bare();
     let mut agent = machine.claude();
-    let reset = agent.hit_limit();
+    let reset = agent.hit_longer_limit();
     agent.press(ESC);
     agent.is_titled("cancelled");
     agent.is_left_alone_past(reset);
@@ -116,7 +116,7 @@ fn the_shell_that_outlives_an_agent_gets_no_text() {
     let machine = Machine::new();
     let script = "claude; echo the agent is gone; exec cat";
     let mut agent = machine.start("unpark", &["run", "--agent", "claude", "--", "sh", "-c", script, "sh"]);
-    let reset = agent.hit_limit();
+    let reset = agent.hit_longer_limit();
     agent.press(ESC);
     machine.session_in("parked", PATIENCE).unwrap();
     // This leaves its status file behind, saying idle.

@@ -64,7 +64,7 @@ fn resume_does_not_wait_for_the_reset() {
 fn nothing_resumes_after_cancel() {
     let machine = Machine::new();
     let mut agent = machine.claude();
-    let reset = agent.hit_limit();
+    let reset = agent.hit_longer_limit();
     agent.becomes("parked");
     machine.succeeds(&["cancel"]);
     agent.is_titled("cancelled");

@@ -12,11 +12,11 @@ fn heading_for_a_limit(machine: &Machine) -> (Agent<'_>, u32) {
     let mut agent = machine.claude();
     agent.ask("hello");
     let supervisor = agent.supervisor();
-    machine.api(Conditions { delay: Duration::from_secs(1), ..Conditions::default() });
+    // It lifts when the test has seen the stop, however slow the machine is.
+    let limit = Conditions::failing(Fault::Limit { resets_at: in_seconds(2) });
+    machine.api(Conditions { delay: Duration::from_secs(1), ..limit });
     agent.enter("do the work");
     agent.next_turn();
-    // It lifts when the test has seen the stop, however slow the machine is.
-    machine.api(Conditions::failing(Fault::Limit { resets_at: in_seconds(2) }));
     (agent, supervisor)
 }
 

@@ -29,7 +29,7 @@ fn a_plain_draft_is_stashed_and_comes_back() {
 fn a_draft_typed_while_the_turn_was_failing_survives_the_menu() {
     let machine = Machine::new();
     let mut agent = machine.claude();
-    machine.api(Conditions { delay: std::time::Duration::from_secs(1), ..Conditions::limit(in_seconds(2)) });
+    machine.api(Conditions { delay: std::time::Duration::from_secs(3), ..Conditions::limit(in_seconds(8)) });
     agent.enter("do the work");
     agent.next_turn();
     agent.press("and then this");

@@ -75,7 +75,7 @@ fn a_run_in_a_worktree_goes_on_there() {
 #[test]
 fn it_waits_for_the_reset_by_itself_and_keeps_its_flags() {
     let machine = Machine::new();
-    let reset = in_seconds(3);
+    let reset = in_seconds(6);
     machine.api(Conditions::limit(reset));
     assert!(machine.unpark(&["claude", "--model", "opus", "-p", "work"]).unwrap().status.success());
     let conversation = machine.claude_config().records()[0].session_id.clone();

@@ -6,7 +6,7 @@ use crate::support::*;
 fn a_new_message_is_used_by_a_session_that_is_already_parked() {
     let machine = Machine::new();
     let mut agent = machine.claude();
-    agent.hit_limit();
+    agent.hit_longer_limit();
     machine.settings("message = \"Carry on, café\"");
     assert_eq!(agent.next_turn().0, "[unpark] Carry on, café");
 }
@@ -74,7 +74,7 @@ fn a_bad_file_does_not_keep_the_agent_from_starting() {
 fn switching_off_holds_a_resume_and_switching_on_sends_it() {
     let machine = Machine::new();
     let mut agent = machine.claude();
-    let reset = agent.hit_limit();
+    let reset = agent.hit_longer_limit();
     machine.settings("enabled = false");
     agent.is_left_alone_past(reset);
     assert_eq!(agent.keys_from_unpark(), []);

@@ -6,7 +6,7 @@ use crate::support::*;
 fn four_agents_parked_at_once_resume_once_each_and_apart() {
     let machine = Machine::new();
     let mut agents = [(); 4].map(|()| machine.claude());
-    let reset = in_seconds(4);
+    let reset = in_seconds(10);
     for agent in &mut agents {
         agent.stop_on(Conditions::limit(reset));
     }

@@ -79,7 +79,7 @@ fn a_reset_beyond_max_wait_needs_the_user() {
 fn a_supervisor_that_was_frozen_over_the_reset_resumes_on_thawing() {
     let machine = Machine::new();
     let mut agent = machine.claude();
-    let reset = agent.hit_limit();
+    let reset = agent.hit_longer_limit();
     let supervisor = agent.becomes("parked").supervisor_pid.unwrap();
     send_signal(supervisor, Signal::STOP).unwrap();
     wait_for("the reset", || Timestamp::now() > reset + SignedDuration::from_secs(1));

@@ -28,7 +28,7 @@ fn words(launch: &Value) -> String {
 #[test]
 fn a_limit_is_resumed_once_at_its_reset_and_audited() {
     needs!("python3");
-    let (machine, reset) = (linked(&["pi"]), in_seconds(2));
+    let (machine, reset) = (linked(&["pi"]), in_seconds(6));
     machine.says([prompt("private words", "user"), state("busy"), limit(reset), state("idle")]);
     assert_eq!(machine.session_in("parked", PATIENCE).unwrap().resets_at, Some(reset));
     let order = machine.answers(1, "a private answer");

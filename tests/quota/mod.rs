@@ -19,7 +19,7 @@ const NO_CREDITS: &str = "quota.use_credits = false";
 /// On a window from [`five_hour`] that is 70% full, five of these do not fit.
 const LONG_TURN: &str = "work in 12 steps";
 /// Time to fill a window and be held, also on a busy machine.
-const SOON: i64 = 4;
+const SOON: i64 = 6;
 const NOT_IN_THIS_TEST: i64 = 3600;
 
 /// Every session has a bridge, and its user counts as away at once.

@@ -5,6 +5,8 @@ use unpark_drill::Session;
 use super::log::Log;
 use super::*;
 
+const WORK: &str = "do the work";
+
 /// A stand-in in a window, with the test as its user.
 ///
 /// Dropping it fails the test if any key did harm that the user did not choose.
@@ -68,17 +70,28 @@ impl<'a> Agent<'a> {
     /// Types a line and presses Enter.
     #[track_caller]
     pub fn enter(&mut self, line: &str) {
+        self.type_line(line);
+        self.press(ENTER);
+    }
+
+    #[track_caller]
+    fn type_line(&mut self, line: &str) {
         self.press(line);
         // A bridge's word on this draft would make unpark doubt the box, if it came after the prompt's record.
         self.machine.catch_up();
-        self.press(ENTER);
     }
 
     /// Sends a prompt and waits for its turn to end. Says whether it failed.
     #[track_caller]
     pub fn ask(&mut self, prompt: &str) -> bool {
+        self.type_line(prompt);
+        self.send()
+    }
+
+    #[track_caller]
+    fn send(&mut self) -> bool {
         let before = self.outcomes().len();
-        self.enter(prompt);
+        self.press(ENTER);
         assert_eq!(self.next_turn().1, Via::Keys);
         find("the turn to end", || self.outcomes().get(before).copied())
     }
@@ -86,15 +99,30 @@ impl<'a> Agent<'a> {
     #[track_caller]
     pub fn stop_on(&mut self, conditions: Conditions) {
         self.machine.api(conditions);
-        assert!(self.ask("do the work"), "the turn should have failed");
+        assert!(self.ask(WORK), "the turn should have failed");
     }
 
     /// Meets a limit that lifts in a moment, and returns its reset.
     #[track_caller]
     pub fn hit_limit(&mut self) -> Timestamp {
-        let reset = in_seconds(2);
-        self.stop_on(Conditions::limit(reset));
-        reset
+        self.hit_limit_of(2)
+    }
+
+    /// The same, with time for the test to act before the reset, also on a busy machine.
+    #[track_caller]
+    pub fn hit_longer_limit(&mut self) -> Timestamp {
+        self.hit_limit_of(6)
+    }
+
+    /// The seconds count from the Enter, and the limit does not lift before the turn has met it.
+    #[track_caller]
+    fn hit_limit_of(&mut self, seconds: i64) -> Timestamp {
+        self.type_line(WORK);
+        let resets_at = in_seconds(seconds);
+        self.machine.api(Conditions::failing(Fault::Limit { resets_at }));
+        assert!(self.send(), "the turn should have failed");
+        self.machine.api(Conditions::limit(resets_at));
+        resets_at
     }
 
     /// Parks on a limit that lasts an hour, which leaves the test all the time it needs. [`Self::release`] ends it.
