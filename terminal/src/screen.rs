@@ -40,8 +40,9 @@ impl Screen {
     fn write_by(&mut self, clock: impl Fn() -> Instant, bytes: &[u8], modes: &Modes) {
         if self.backlog.len() + bytes.len() > BACKLOG {
             let is_flood = clock() - self.made_room < FLOOD;
-            if is_flood && modes.alternate_screen() == self.parser.screen().alternate_screen() {
-                let half = self.backlog.len() / 2;
+            let is_same_screen = modes.alternate_screen() == self.parser.screen().alternate_screen();
+            let half = self.backlog.len() / 2;
+            if is_flood && is_same_screen && self.scrolls(&self.backlog[half..]) {
                 self.backlog.drain(..half + memchr::memchr(b'\n', &self.backlog[half..]).unwrap_or(0));
             } else {
                 self.catch_up();
@@ -49,6 +50,14 @@ impl Screen {
             self.made_room = clock();
         }
         self.backlog.extend_from_slice(bytes);
+    }
+
+    /// Whether this much output leaves nothing earlier in view. A line that is written over, as by a progress bar,
+    /// takes one row however long it goes on.
+    fn scrolls(&self, output: &[u8]) -> bool {
+        let [line_ends, returns] = [b'\n', b'\r'].map(|byte| memchr::memchr_iter(byte, output).count());
+        // The output may end between the two bytes of a line end.
+        returns <= line_ends + 1 || line_ends >= SCROLLBACK_ROWS + usize::from(self.parser.screen().size().0.get())
     }
 
     fn catch_up(&mut self) -> &mut vt100::Screen {
@@ -169,6 +178,16 @@ mod tests {
             }
             assert_eq!(screen.parser.screen().contents().contains('x'), is_parsed, "4 KiB every {pause:?}");
         }
+    }
+
+    #[test]
+    fn the_lines_above_a_flood_of_progress_stay() {
+        let mut screen = Screen::new(size(10, 40));
+        let (began, progress) = (screen.made_room, (1..=30_000).map(|count| format!("\r{count} done")));
+        let output = lines(20_000) + "\r\n" + &progress.collect::<String>();
+        output.as_bytes().chunks(4096).for_each(|chunk| screen.write_by(|| began, chunk, &Modes::default()));
+        let text = screen.text();
+        assert!((lines(20_000).replace('\r', "") + "\n30000 done").ends_with(&text), "{text}");
     }
 
     #[test]
