@@ -94,7 +94,7 @@ impl Store {
     /// The same, under both names.
     pub fn log_rename(&self, from: &Name, to: &Name, created: Option<Timestamp>) {
         self.log(from, Logged::Renamed, format!("it is now {to}"));
-        let entry = JournalEntry::new(to, Logged::Renamed, format!("it began as {from}"));
+        let entry = JournalEntry::new(to, Logged::Renamed, format!("it was {from}"));
         let _ = self.append(&JournalEntry { renamed_from: Some(from.clone()), created, ..entry });
     }
 
