@@ -131,24 +131,24 @@ fn keys_that_came_with_enter_are_no_commands_afterwards() {
 }
 
 #[test]
-fn leaving_waits_for_what_was_asked_and_a_refusal_keeps_it_open() {
+fn leaving_waits_for_what_was_asked_and_prints_a_refusal() {
     let machine = Machine::new();
     machine.succeeds(&["run", "--detach", "--name", "sh", "--", "sleep", "60"]);
     let supervisor = machine.only_session().supervisor_pid.unwrap();
-    let mut overview = Overview::open(&machine);
-    let while_it_is_stopped = |overview: &Overview, keys| {
+    let left_while_it_is_stopped = |keys| {
+        let mut overview = Overview::open(&machine);
         send_signal(supervisor, Signal::STOP).unwrap();
-        overview.after(keys, "Waiting for an answer");
+        overview.window.press(keys).unwrap();
+        wait_for("the terminal to be given back", || !overview.screen().alternate_screen());
         send_signal(supervisor, Signal::CONT).unwrap();
+        assert!(overview.window.wait(PATIENCE).unwrap().success());
+        overview
     };
-    while_it_is_stopped(&overview, "awork\rq");
+    let overview = left_while_it_is_stopped("awork\rq");
     overview.shows("it holds no agent");
-    overview.after("a", "Task for sh: work");
-    overview.after(CTRL_C, "q quit");
-    while_it_is_stopped(&overview, "xyq");
-    assert!(overview.window.wait(PATIENCE).unwrap().success());
-    machine.sees_the_end_of(supervisor);
     overview.shows("not queued: work");
+    left_while_it_is_stopped("xyq");
+    machine.sees_the_end_of(supervisor);
 }
 
 #[test]
@@ -160,11 +160,11 @@ fn a_task_with_no_answer_is_printed_on_every_way_out() {
         let (overview, pid) = super::ways_out::watched(&machine);
         overview.shows("> sh");
         send_signal(supervisor, Signal::STOP).unwrap();
-        overview.after("amend the parser\rq", "q again leaves");
+        overview.after("amend the parser\r", "Waiting for sh");
         signal.map_or_else(|| overview.window.press("q"), |signal| send_signal(pid, signal)).unwrap();
         overview.shows("left with");
         send_signal(supervisor, Signal::CONT).unwrap();
-        overview.shows("sh has not answered");
+        overview.shows("sh gave no answer");
         overview.shows("mend the parser");
     }
 }
@@ -181,22 +181,23 @@ fn a_task_whose_session_dies_before_it_answers_is_not_said_to_be_refused() {
     let overview = Overview::open(&machine);
     overview.after("amend the parser\r", "Waiting for sh");
     drop(find("the request", || listener.accept().ok()));
-    overview.shows("sh may or may not have done it");
-    overview.after("q", "sh has not answered");
-    overview.shows("mend the parser");
+    overview.shows("sh gave no answer");
+    overview.after("q", "whether it took the task: mend the parser");
     assert!(!overview.window.text().contains("not queued"));
     send_signal(machine.only_session().supervisor_pid.unwrap(), Signal::TERM).unwrap();
 }
 
 #[test]
-fn another_key_takes_back_a_wish_to_leave() {
+fn what_is_typed_after_q_goes_to_the_shell_also_while_an_answer_is_awaited() {
     let machine = Machine::new();
     machine.succeeds(&["run", "--detach", "--name", "sh", "--", "sleep", "60"]);
     let supervisor = machine.only_session().supervisor_pid.unwrap();
-    let overview = Overview::open(&machine);
+    let overview = Overview { window: machine.bash(), size: (Terminal::ROWS, Terminal::COLUMNS) };
+    overview.after("unpark\r", "> sh");
     send_signal(supervisor, Signal::STOP).unwrap();
-    overview.after("xyqahalf", "Task for sh: half");
+    overview.window.press("rq").unwrap();
+    wait_for("the terminal to be given back", || !overview.screen().alternate_screen());
+    overview.window.press("echo exactly > typed\r").unwrap();
     send_signal(supervisor, Signal::CONT).unwrap();
-    machine.sees_the_end_of(supervisor);
-    overview.after(" a thought", "Task for sh: half a thought");
+    assert_eq!(machine.written("typed"), "exactly\n");
 }

@@ -1,7 +1,7 @@
 //! All that wakes the overview, on one channel. Each source has a thread that blocks on it.
 
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use anyhow::Result;
@@ -75,6 +75,12 @@ impl Events {
     /// `None` once `patience` has run out.
     pub fn next(&self, patience: Option<Duration>) -> Option<Event> {
         self.receiver.recv_timeout(patience.unwrap_or(Duration::MAX)).ok()
+    }
+
+    /// All that come within this time from now.
+    pub fn within(&self, time: Duration) -> impl Iterator<Item = Event> {
+        let began = Instant::now();
+        std::iter::from_fn(move || self.next(Some(time.checked_sub(began.elapsed())?)))
     }
 
     pub fn after(&self, work: impl FnOnce() -> Event + Send + 'static) {

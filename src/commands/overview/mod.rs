@@ -14,7 +14,7 @@ mod sessions;
 
 use std::env;
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -33,6 +33,7 @@ use self::screen::Screen;
 use crate::output;
 
 const WINDOW_ENDS_IN: Duration = Duration::from_secs(2);
+const LAST_ANSWERS_IN: Duration = Duration::from_secs(5);
 
 pub fn can_draw() -> bool {
     output::has_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb")
@@ -43,24 +44,14 @@ pub fn run() -> Result<ExitCode> {
     let (events, scene) = Events::start(&store)?;
     let mut model = Model::new(scene);
     let outcome = show(&store, &events, &mut model);
-    for Asked { name, request } in model.unanswered() {
-        match request {
-            Request::Queue(task) => {
-                warn!("{name} has not answered; `unpark queue` shows whether it has this task:\n{}", task.text)
-            }
-            _ => warn!("{name} has not answered; `unpark log {name}` shows whether it did as it was asked"),
-        }
-    }
-    if !model.draft.value().trim().is_empty() {
-        warn!("this task was typed, and not queued:\n{}", model.draft.value());
-    }
+    print_what_is_left(&model);
     outcome
 }
 
 fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
     let (mut screen, palette) = (Screen::open()?, Palette::from_env());
     events.read_key();
-    while !model.is_over() {
+    loop {
         let now = Timestamp::now();
         let message_lasts = model.age_message(now);
         screen.draw(|frame| draw::all(frame, model, palette, now))?;
@@ -79,6 +70,11 @@ fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
         };
         match model.press(&input) {
             None => {}
+            Some(Action::Leave) => {
+                screen.give_back();
+                await_answers(events, model);
+                return Ok(ExitCode::SUCCESS);
+            }
             Some(Action::Redraw) => screen.take()?,
             Some(Action::Suspend) => screen.suspend()?,
             Some(Action::Attach(name)) => {
@@ -88,11 +84,37 @@ fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
             }
             Some(Action::Ask(asked)) => ask(store, events, asked),
         }
-        if !model.is_over() {
-            events.read_key();
+        events.read_key();
+    }
+}
+
+/// No key is read meanwhile, so whatever the user types goes to their shell.
+fn await_answers(events: &Events, model: &mut Model) {
+    let mut later = events.within(LAST_ANSWERS_IN);
+    while model.awaits_answer() {
+        match later.next() {
+            None | Some(Event::Signal(_)) => break,
+            Some(Event::Answered(asked, outcome)) => {
+                if let Outcome::Refused(why) = &outcome {
+                    warn!("{why}");
+                }
+                model.report(asked, outcome, Timestamp::now());
+            }
+            Some(_) => {}
         }
     }
-    Ok(ExitCode::SUCCESS)
+}
+
+fn print_what_is_left(model: &Model) {
+    for asked in model.unanswered() {
+        match &asked.request {
+            Request::Queue(task) => warn!("{}:\n{}", asked.doubt(), task.text),
+            _ => warn!("{}", asked.doubt()),
+        }
+    }
+    if !model.draft.value().trim().is_empty() {
+        warn!("this task was typed, and not queued:\n{}", model.draft.value());
+    }
 }
 
 fn hear(model: &mut Model, event: Event) {
@@ -113,7 +135,7 @@ fn ask(store: &Store, events: &Events, asked: Asked) {
                 request => orphan::ask(&store, &record, request),
             });
         let failed = |error: anyhow::Error| match error.downcast_ref() {
-            Some(Failure::Silent | Failure::Gone) => Outcome::Unknown(format!("{error:#}")),
+            Some(Failure::Silent | Failure::Gone) => Outcome::Unknown,
             _ => Outcome::Refused(format!("{error:#}")),
         };
         Event::Answered(asked, answer.map_or_else(failed, Outcome::Done))
@@ -160,9 +182,7 @@ fn end_window(pid: Pid, events: &Events) {
     // These fail only if it has just ended by itself.
     let send = |signal| _ = rustix::process::kill_process(pid, signal);
     [Signal::TERM, Signal::CONT].into_iter().for_each(send);
-    let asked = Instant::now();
-    let mut later = std::iter::from_fn(|| events.next(Some(WINDOW_ENDS_IN.checked_sub(asked.elapsed())?)));
-    if !later.any(|event| matches!(event, Event::Detached { .. })) {
+    if !events.within(WINDOW_ENDS_IN).any(|event| matches!(event, Event::Detached { .. })) {
         send(Signal::KILL);
     }
 }

@@ -33,6 +33,7 @@ pub enum Action {
     Suspend,
     Attach(Name),
     Ask(Asked),
+    Leave,
 }
 
 #[derive(Clone, PartialEq)]
@@ -41,18 +42,23 @@ pub struct Asked {
     pub request: Request,
 }
 
+impl Asked {
+    /// What to say if no answer comes.
+    pub fn doubt(&self) -> String {
+        match (&self.name, &self.request) {
+            (name, Request::Queue(_)) => {
+                format!("{name} gave no answer; `unpark queue` shows whether it took the task")
+            }
+            (name, _) => format!("{name} gave no answer; `unpark log {name}` shows whether it did as it was asked"),
+        }
+    }
+}
+
 pub enum Outcome {
     Done(String),
     Refused(String),
     /// No answer came, so it may have been done, or may yet be.
-    Unknown(String),
-}
-
-#[derive(PartialEq)]
-enum Leaving {
-    No,
-    OnceAnswered,
-    Now,
+    Unknown,
 }
 
 /// Each dialog holds its session's name, since the rows may move under it.
@@ -81,7 +87,6 @@ pub struct Model {
     awaited: Vec<Asked>,
     /// Those whose outcome is unknown.
     in_doubt: Vec<Asked>,
-    leaving: Leaving,
 }
 
 impl Model {
@@ -96,12 +101,11 @@ impl Model {
             message_ends: None,
             awaited: Vec::new(),
             in_doubt: Vec::new(),
-            leaving: Leaving::No,
         }
     }
 
-    pub fn is_over(&self) -> bool {
-        self.leaving == Leaving::Now || self.leaving == Leaving::OnceAnswered && self.awaited.is_empty()
+    pub fn awaits_answer(&self) -> bool {
+        !self.awaited.is_empty()
     }
 
     pub fn selected(&self) -> Option<&Row> {
@@ -148,16 +152,12 @@ impl Model {
                 Err(why)
             }
             (Outcome::Refused(why), _) => Err(why),
-            (Outcome::Unknown(why), _) => {
-                let why = format!("{} may or may not have done it: {why}", asked.name);
+            (Outcome::Unknown, _) => {
+                let why = asked.doubt();
                 self.in_doubt.push(asked);
                 Err(why)
             }
         };
-        // A failure is to be seen.
-        if message.is_err() {
-            self.leaving = Leaving::No;
-        }
         (self.message_ends, self.message) = (message.is_ok().then(|| after(now, NEWS_LASTS)), Some(message));
     }
 
@@ -171,10 +171,8 @@ impl Model {
         }
         let key = event.as_key_press_event()?;
         (self.message, self.message_ends) = (None, None);
-        // Whoever goes on has changed their mind, and the rest of their keys must not reach the shell.
-        let leaving = std::mem::replace(&mut self.leaving, Leaving::No);
         let action = match (std::mem::take(&mut self.dialog), key.code) {
-            (Dialog::None, _) => self.command(key, leaving),
+            (Dialog::None, _) => self.command(key),
             (Dialog::Confirm { asked, .. }, KeyCode::Char('y' | 'Y')) => Some(Action::Ask(asked)),
             (Dialog::Task(name), _) => self.edit(name, key),
             (Dialog::Keys | Dialog::Confirm { .. }, _) => None,
@@ -186,13 +184,13 @@ impl Model {
         action
     }
 
-    fn command(&mut self, key: KeyEvent, leaving: Leaving) -> Option<Action> {
+    fn command(&mut self, key: KeyEvent) -> Option<Action> {
         match (key.modifiers - KeyModifiers::SHIFT, key.code) {
-            (KeyModifiers::CONTROL, KeyCode::Char('c')) => self.leave(leaving),
+            (KeyModifiers::CONTROL, KeyCode::Char('c')) => return Some(Action::Leave),
             (KeyModifiers::CONTROL, KeyCode::Char('l')) => return Some(Action::Redraw),
             (KeyModifiers::CONTROL, KeyCode::Char('z')) => return Some(Action::Suspend),
             (modifiers, _) if !modifiers.is_empty() => {}
-            (_, KeyCode::Char('q')) => self.leave(leaving),
+            (_, KeyCode::Char('q')) => return Some(Action::Leave),
             (_, KeyCode::Char('?')) => self.dialog = Dialog::Keys,
             (_, KeyCode::Up | KeyCode::Char('k')) => self.step(-1),
             (_, KeyCode::Down | KeyCode::Char('j')) => self.step(1),
@@ -203,12 +201,6 @@ impl Model {
             (_, code) => return self.act_on_selected(code),
         }
         None
-    }
-
-    /// It waits for what has been asked, unless the user insists.
-    fn leave(&mut self, so_far: Leaving) {
-        self.leaving = if so_far == Leaving::No { Leaving::OnceAnswered } else { Leaving::Now };
-        self.message = Some(Ok("Waiting for an answer; q again leaves without it.".into()));
     }
 
     fn act_on_selected(&mut self, code: KeyCode) -> Option<Action> {
