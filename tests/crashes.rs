@@ -158,7 +158,7 @@ fn with_an_agent_that_is_slow_to_follow_it() {
     agent.becomes("parked");
     send_signal(supervisor, Signal::KILL).unwrap();
     // Its wake has lost its session, and must not adopt an agent that is on its way out.
-    machine.sees_the_end_of(agent.pid);
+    [supervisor, agent.pid].into_iter().for_each(|pid| machine.sees_the_end_of(pid));
     machine.reconcile();
     machine.is_resumed_once();
 }
@@ -172,6 +172,7 @@ fn an_agent_that_outlives_its_supervisor_is_reported_and_keeps_its_park() {
     machine.sees_the_end_of(supervisor);
     let report = machine.reconcile();
     send_signal(agent.pid, Signal::KILL).unwrap();
+    machine.sees_the_end_of(agent.pid);
     mentions(&report, &format!("(pid {}) is still running", agent.pid));
     machine.stand_in.set_profile(&Profile::default()).unwrap();
     machine.reconcile();

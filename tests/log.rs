@@ -117,9 +117,8 @@ fn each_turn_that_ends_is_told_once_also_after_a_reopening() {
     let words = Vec::from_iter(ends().into_iter().map(|entry| entry["detail"].as_str().unwrap().to_owned()));
     assert!(words[1].starts_with("ended in an answer, after ") && words[2].starts_with("was interrupted"), "{words:?}");
 
-    let supervisor = agent.becomes("idle").supervisor_pid.unwrap();
-    unpark_drill::send_signal(supervisor, rustix::process::Signal::KILL).unwrap();
-    machine.sees_the_end_of(agent.pid);
+    agent.becomes("idle");
+    agent.crash();
     machine.start("unpark", &["attach", "project"]).becomes("idle");
     machine.comes_to_rest();
     assert_eq!(ends().len(), 3);

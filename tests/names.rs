@@ -1,8 +1,6 @@
 //! Prefixes of names, `rename`, `detach`, and one session's status.
 
-use rustix::process::Signal;
 use serde_json::json;
-use unpark_drill::send_signal;
 
 use crate::support::*;
 
@@ -76,8 +74,8 @@ fn a_rename_takes_no_name_that_is_in_use_and_needs_no_process() {
     let machine = Machine::new();
     sleeper(&machine, "other");
     let mut agent = machine.claude();
-    send_signal(agent.park().supervisor_pid.unwrap(), Signal::KILL).unwrap();
-    machine.sees_the_end_of(agent.pid);
+    agent.park();
+    agent.crash();
     mentions(&refusal(&machine, &["rename", "project", "other"]), "named other already");
     mentions(&refusal(&machine, &["rename", "other", "project"]), "named project already");
     assert_eq!(machine.unpark(&["rename", "other", "../x"]).unwrap().status.code(), Some(2));
