@@ -14,7 +14,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 use unpark_policy::Name;
 use unpark_protocol::{Frame, FromWindow, Reply, decode, encode};
-use unpark_terminal::{Modes, Scanner, Size};
+use unpark_terminal::{Modes, Scanner, Size, job};
 
 use crate::client::Connection;
 use crate::footprint;
@@ -72,7 +72,9 @@ impl Terminal {
     /// A terminal that has hung up cannot be restored, and need not be.
     fn restore(&mut self) {
         let _ = self.out.write_all(self.modes.undo_after(&self.scanner).as_bytes());
-        let _ = tcsetattr(io::stdin(), OptionalActions::Drain, &self.original);
+        if !job::is_in_background() {
+            let _ = tcsetattr(io::stdin(), OptionalActions::Drain, &self.original);
+        }
     }
 
     /// Stops this job until the user's shell continues it.

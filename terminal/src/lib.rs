@@ -2,6 +2,7 @@
 
 pub mod exit_code;
 mod input;
+pub mod job;
 mod modes;
 mod output;
 mod pty;

@@ -120,3 +120,17 @@ fn a_countdown_reads_no_file() {
     after_a_tick();
     assert_eq!(after_a_tick(), [after_a_tick(), after_a_tick()][1]);
 }
+
+#[test]
+fn kill_ends_it_also_once_the_shell_has_taken_the_terminal() {
+    for signal in [None, Some(Signal::STOP)] {
+        let machine = Machine::bare();
+        let overview = Overview { window: machine.bash(), size: (Terminal::ROWS, Terminal::COLUMNS) };
+        overview.after("sh -c 'echo $$ > pid; exec unpark'\r", "No sessions");
+        let pid = machine.written("pid").trim().parse().unwrap();
+        signal.map_or_else(|| overview.window.press(CTRL_Z), |signal| send_signal(pid, signal)).unwrap();
+        shows(&overview.window, "Stopped");
+        overview.window.press("kill %1\r").unwrap();
+        machine.sees_the_end_of(pid);
+    }
+}

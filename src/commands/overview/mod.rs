@@ -23,7 +23,7 @@ use unpark_actuator::client::{self, Failure, Source};
 use unpark_actuator::orphan;
 use unpark_policy::{Name, Request};
 use unpark_store::Store;
-use unpark_terminal::exit_code;
+use unpark_terminal::{exit_code, job};
 use unpark_watcher::programs::own_path;
 
 use self::events::{Event, Events};
@@ -33,6 +33,7 @@ use self::screen::Screen;
 use crate::output;
 
 const WINDOW_ENDS_IN: Duration = Duration::from_secs(2);
+const SIGNAL_COMES_IN: Duration = Duration::from_secs(1);
 const LAST_ANSWERS_IN: Duration = Duration::from_secs(5);
 
 pub fn can_draw() -> bool {
@@ -60,7 +61,9 @@ fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
             Some(Event::Input(input)) => input,
             Some(Event::Signal(signal)) => return Ok(exit_code::of_signal(signal).into()),
             Some(Event::Continued) => {
-                screen.take()?;
+                if let Some(signal) = take_again(&mut screen, events, model)? {
+                    return Ok(exit_code::of_signal(signal).into());
+                }
                 continue;
             }
             Some(event) => {
@@ -68,24 +71,44 @@ fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
                 continue;
             }
         };
-        match model.press(&input) {
-            None => {}
+        let signal = match model.press(&input) {
+            None => None,
             Some(Action::Leave) => {
                 screen.give_back();
                 await_answers(events, model);
                 return Ok(ExitCode::SUCCESS);
             }
-            Some(Action::Redraw) => screen.take()?,
-            Some(Action::Suspend) => screen.suspend()?,
-            Some(Action::Attach(name)) => {
-                if let Some(signal) = attach(&name, &mut screen, events, model)? {
-                    return Ok(exit_code::of_signal(signal).into());
-                }
+            Some(Action::Redraw) => take_again(&mut screen, events, model)?,
+            Some(Action::Suspend) => screen.suspend().and_then(|()| take_again(&mut screen, events, model))?,
+            Some(Action::Attach(name)) => attach(&name, &mut screen, events, model)?,
+            Some(Action::Ask(asked)) => {
+                ask(store, events, asked);
+                None
             }
-            Some(Action::Ask(asked)) => ask(store, events, asked),
+        };
+        if let Some(signal) = signal {
+            return Ok(exit_code::of_signal(signal).into());
         }
         events.read_key();
     }
+}
+
+/// Takes the terminal, unless a signal ends it first.
+fn take_again(screen: &mut Screen, events: &Events, model: &mut Model) -> Result<Option<i32>> {
+    signal_on_its_way(events, model).map_or_else(|| screen.take().map(|()| None), |signal| Ok(Some(signal)))
+}
+
+/// A job that is woken in the background may have been woken to end, as by `kill %1`. Touching the terminal would stop it
+/// again before it has heard so.
+fn signal_on_its_way(events: &Events, model: &mut Model) -> Option<i32> {
+    for event in job::is_in_background().then(|| events.within(SIGNAL_COMES_IN))? {
+        match event {
+            Event::Signal(signal) => return Some(signal),
+            Event::Input(_) => events.read_key(),
+            event => hear(model, event),
+        }
+    }
+    None
 }
 
 /// No key is read meanwhile, so whatever the user types goes to their shell.
@@ -157,11 +180,14 @@ fn attach(name: &Name, screen: &mut Screen, events: &Events, model: &mut Model) 
                 end_window(pid, events);
                 return Ok(Some(signal));
             }
-            Some(Event::Detached { cleanly: true }) => return screen.take().map(|()| None),
+            Some(Event::Detached { cleanly: true }) => return take_again(screen, events, model),
             Some(Event::Detached { cleanly: false }) => break,
             Some(event) => hear(model, event),
             None => {}
         }
+    }
+    if let Some(signal) = signal_on_its_way(events, model) {
+        return Ok(Some(signal));
     }
     // What went wrong is on the screen, which the overview would cover.
     screen.prompt("Press any key to go back to the overview.")?;

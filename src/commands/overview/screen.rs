@@ -11,6 +11,7 @@ use ratatui::crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen,
 use ratatui::crossterm::{cursor, execute, style};
 use ratatui::{Frame, Terminal};
 use rustix::process::Signal;
+use unpark_terminal::job;
 
 /// A panic's hook has to know this too.
 static IS_DRAWING: AtomicBool = AtomicBool::new(false);
@@ -62,8 +63,7 @@ impl Screen {
     /// Stops this job until the user's shell continues it.
     pub fn suspend(&mut self) -> Result<()> {
         restore();
-        rustix::process::kill_current_process_group(Signal::TSTP)?;
-        self.take()
+        Ok(rustix::process::kill_current_process_group(Signal::TSTP)?)
     }
 }
 
@@ -78,5 +78,7 @@ fn restore() {
     if IS_DRAWING.swap(false, Ordering::Relaxed) {
         let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
     }
-    let _ = terminal::disable_raw_mode();
+    if !job::is_in_background() {
+        let _ = terminal::disable_raw_mode();
+    }
 }
