@@ -13,8 +13,7 @@ fn a_turn_waits_short_of_the_limit_and_goes_on_at_the_reset_with_no_prompt() {
     assert!((90..100).contains(&plan.used()), "held at {}%", plan.used());
     finishes(&agent);
     assert_eq!((plan.requests().len(), plan.billed()), (12, 0));
-    let late = plan.reset().duration_until(plan.since_reset()[0].at);
-    assert!(late < SignedDuration::from_secs(2), "it went on {late:#} after the reset");
+    assert!(!plan.since_reset().is_empty(), "no request waited for the reset");
     agent.becomes("idle");
     agent.is_left_alone();
     assert_eq!(agent.keys_from_unpark(), []);
@@ -25,7 +24,10 @@ fn a_hold_is_announced_once_shown_while_it_lasts_and_logged() {
     let machine = governed(NO_CREDITS);
     let plan = Plan::on(&machine, &[five_hour(70, SOON)]);
     let agent = held(&machine);
-    assert_eq!(is_held(&agent, "use_credits is false").resets_at, Some(plan.reset()));
+    let session = is_held(&agent, "use_credits is false");
+    assert_eq!(session.resets_at, Some(plan.reset()));
+    let late = plan.reset().duration_until(session.resumes_at.unwrap());
+    assert!(!late.is_negative() && late < SignedDuration::from_secs(2), "it is to go on {late:#} after the reset");
     mentions(&find("the line", || agent.line()), "to spend no credits · a prompt or `unpark resume api` goes on");
     mentions(&machine.notice("parked")["reason"].to_string(), "the five-hour window is full or nearly so");
     finishes(&agent);
