@@ -53,7 +53,7 @@ impl Screen {
     }
 
     /// Whether this much output leaves nothing earlier in view. A line that is written over, as by a progress bar,
-    /// takes one row however long it goes on.
+    /// takes one row however long it goes on. Only `\r` is looked for: finding other moves would take a parse.
     fn scrolls(&self, output: &[u8]) -> bool {
         let [line_ends, returns] = [b'\n', b'\r'].map(|byte| memchr::memchr_iter(byte, output).count());
         // The output may end between the two bytes of a line end.
@@ -187,6 +187,7 @@ mod tests {
         let output = lines(20_000) + "\r\n" + &progress.collect::<String>();
         output.as_bytes().chunks(4096).for_each(|chunk| screen.write_by(|| began, chunk, &Modes::default()));
         let text = screen.text();
+        assert_eq!(text.lines().count(), SCROLLBACK_ROWS + 10);
         assert!((lines(20_000).replace('\r', "") + "\n30000 done").ends_with(&text), "{text}");
     }
 
