@@ -125,6 +125,24 @@ fn ctrl_z_stops_a_plain_program_too() {
     shows(&bash, "got this");
 }
 
+#[test]
+fn kill_ends_a_suspended_window_and_its_program_goes_on() {
+    let machine = Machine::bare();
+    machine.succeeds(&["run", "--detach", "--", "sh", "-c", "echo $((6 * 7)) is up; read word; echo got $word; cat"]);
+    let bash = machine.bash();
+    bash.press("sh -c 'echo $$ > pid; exec unpark attach'\r").unwrap();
+    shows(&bash, "42 is up");
+    bash.press(CTRL_Z).unwrap();
+    shows(&bash, "Stopped");
+    bash.press("kill %1\r").unwrap();
+    machine.sees_the_end_of(machine.written("pid").trim().parse().unwrap());
+
+    let again = machine.terminal("unpark", &["attach"]).unwrap();
+    shows(&again, "42 is up");
+    again.press("this\r").unwrap();
+    shows(&again, "got this");
+}
+
 /// Runs the stand-in under a shell that compares the terminal's settings before and after `end`.
 fn restores_the_terminal(end: impl FnOnce(&mut Agent)) {
     let machine = Machine::new();

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use rustix::process::Signal;
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
@@ -56,7 +56,7 @@ impl Terminal {
         while !bytes.is_empty() {
             match self.out.write(bytes) {
                 Ok(length) => bytes = &bytes[length..],
-                Err(error) => wait_if_not_ready(&self.out, rustix::event::PollFlags::OUT, error)?,
+                Err(error) => wait_if_not_ready(&self.out, PollFlags::OUT, error)?,
             }
         }
         Ok(())
@@ -77,12 +77,17 @@ impl Terminal {
         }
     }
 
-    /// Stops this job until the user's shell continues it.
-    fn suspend(&mut self) -> io::Result<()> {
+    /// Stops this job until the user's shell continues it, or gives the signal that ends it first.
+    fn suspend(&mut self, endings: &Receiver<i32>) -> io::Result<Option<i32>> {
         self.restore();
-        rustix::process::kill_current_process_group(Signal::TSTP)?;
+        job::suspend()?;
+        if let Some(signal) = job::await_front(|patience| endings.recv_timeout(patience).ok()) {
+            // They are undone, and those in force by now are the shell's.
+            self.modes = Modes::default();
+            return Ok(Some(signal));
+        }
         self.make_raw()?;
-        self.out.write_all(self.modes.apply().as_bytes())
+        self.out.write_all(self.modes.apply().as_bytes()).map(|()| None)
     }
 }
 
@@ -93,13 +98,13 @@ impl Drop for Terminal {
 }
 
 /// Another program may have left the terminal non-blocking.
-fn wait_if_not_ready(terminal: impl AsFd, until: rustix::event::PollFlags, error: io::Error) -> io::Result<()> {
+fn wait_if_not_ready(terminal: impl AsFd, until: PollFlags, error: io::Error) -> io::Result<()> {
     match error.kind() {
         io::ErrorKind::WouldBlock => {
-            let mut waiting = [rustix::event::PollFd::new(&terminal, until)];
-            _ = rustix::event::poll(&mut waiting, None);
+            let mut waiting = [PollFd::new(&terminal, until)];
+            _ = poll(&mut waiting, None);
             // macOS cannot poll `/dev/tty`, and says so at once.
-            if waiting[0].revents().contains(rustix::event::PollFlags::NVAL) {
+            if waiting[0].revents().contains(PollFlags::NVAL) {
                 std::thread::sleep(std::time::Duration::from_millis(10));
             }
         }
@@ -131,8 +136,8 @@ pub fn run(Connection { stream, mut frames }: Connection, name: &mut Name) -> Re
     let mut terminal = Terminal::take()?;
     window_name.iter().for_each(|_| terminal.refresh_name());
     let uplink = Uplink(Arc::new(Mutex::new(stream.try_clone()?)));
-    let ended_by = Arc::new(AtomicI32::new(0));
-    forward_signals(signals, uplink.clone(), stream.try_clone()?, Arc::clone(&ended_by));
+    let (ended_by, endings) = mpsc::channel();
+    forward_signals(signals, uplink.clone(), stream.try_clone()?, ended_by);
     forward_keys(uplink.clone());
     uplink.tell(FromWindow::Resized);
 
@@ -153,29 +158,26 @@ pub fn run(Connection { stream, mut frames }: Connection, name: &mut Name) -> Re
                     *name = renamed;
                 }
                 Ok(Reply::Suspended) => {
-                    terminal.suspend()?;
+                    if let Some(signal) = terminal.suspend(&endings)? {
+                        return Ok(Parting::Signalled(signal));
+                    }
                     uplink.tell(FromWindow::Continued);
                 }
                 // A newer supervisor may say more than this build knows.
                 _ => {}
             },
-            _ => {
-                return Ok(match ended_by.load(Ordering::Acquire) {
-                    0 => Parting::SupervisorGone,
-                    signal => Parting::Signalled(signal),
-                });
-            }
+            _ => return Ok(endings.try_recv().map_or(Parting::SupervisorGone, Parting::Signalled)),
         }
     }
 }
 
-fn forward_signals(mut signals: Signals, uplink: Uplink, stream: UnixStream, ended_by: Arc<AtomicI32>) {
+fn forward_signals(mut signals: Signals, uplink: Uplink, stream: UnixStream, ended_by: Sender<i32>) {
     std::thread::spawn(move || {
         for signal in signals.forever() {
             if signal == SIGWINCH {
                 uplink.tell(FromWindow::Resized);
             } else {
-                ended_by.store(signal, Ordering::Release);
+                let _ = ended_by.send(signal);
                 let _ = stream.shutdown(std::net::Shutdown::Both);
             }
         }
@@ -187,6 +189,8 @@ fn forward_keys(uplink: Uplink) {
         let mut keyboard = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let (mut keys, mut frame) = ([0; 4096], Vec::new());
         loop {
+            // A job that waits in a read is stopped again as soon as it is woken in the background, even to be ended.
+            let _ = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&keyboard, PollFlags::IN)], None));
             match keyboard.read(&mut keys) {
                 Ok(length @ 1..) => {
                     frame.clear();
@@ -196,7 +200,7 @@ fn forward_keys(uplink: Uplink) {
                     }
                 }
                 Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
-                    wait_if_not_ready(&keyboard, rustix::event::PollFlags::IN, error)?;
+                    wait_if_not_ready(&keyboard, PollFlags::IN, error)?;
                 }
                 // The terminal has hung up, and the signal that says so goes only to its shell.
                 _ => return signal_hook::low_level::raise(SIGHUP),

@@ -134,3 +134,23 @@ fn kill_ends_it_also_once_the_shell_has_taken_the_terminal() {
         machine.sees_the_end_of(pid);
     }
 }
+
+#[test]
+fn kill_ends_it_also_after_bg_and_while_its_window_is_suspended() {
+    for (attaches, goes_to_background) in [(false, true), (true, false), (true, true)] {
+        let machine = Machine::bare();
+        machine.succeeds(&["run", "--detach", "--", "sh", "-c", "echo $((6 * 7)) is up; cat"]);
+        let overview = Overview { window: machine.bash(), size: (Terminal::ROWS, Terminal::COLUMNS) };
+        overview.after("set -b; sh -c 'echo $$ > pid; exec unpark'\r", "q quit");
+        if attaches {
+            overview.after("\r", "42 is up");
+        }
+        overview.after(CTRL_Z, "Stopped");
+        if goes_to_background {
+            overview.window.press("bg\r").unwrap();
+            wait_for("it to stop again", || overview.window.text().matches("Stopped").count() > 1);
+        }
+        overview.window.press("kill %1\r").unwrap();
+        machine.sees_the_end_of(machine.written("pid").trim().parse().unwrap());
+    }
+}

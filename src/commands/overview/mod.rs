@@ -33,7 +33,6 @@ use self::screen::Screen;
 use crate::output;
 
 const WINDOW_ENDS_IN: Duration = Duration::from_secs(2);
-const SIGNAL_COMES_IN: Duration = Duration::from_secs(1);
 const LAST_ANSWERS_IN: Duration = Duration::from_secs(5);
 
 pub fn can_draw() -> bool {
@@ -95,20 +94,20 @@ fn show(store: &Store, events: &Events, model: &mut Model) -> Result<ExitCode> {
 
 /// Takes the terminal, unless a signal ends it first.
 fn take_again(screen: &mut Screen, events: &Events, model: &mut Model) -> Result<Option<i32>> {
-    signal_on_its_way(events, model).map_or_else(|| screen.take().map(|()| None), |signal| Ok(Some(signal)))
+    await_front(events, model).map_or_else(|| screen.take().map(|()| None), |signal| Ok(Some(signal)))
 }
 
-/// A job that is woken in the background may have been woken to end, as by `kill %1`. Touching the terminal would stop it
-/// again before it has heard so.
-fn signal_on_its_way(events: &Events, model: &mut Model) -> Option<i32> {
-    for event in job::is_in_background().then(|| events.within(SIGNAL_COMES_IN))? {
-        match event {
-            Event::Signal(signal) => return Some(signal),
-            Event::Input(_) => events.read_key(),
-            event => hear(model, event),
+fn await_front(events: &Events, model: &mut Model) -> Option<i32> {
+    job::await_front(|patience| {
+        for event in events.within(patience) {
+            match event {
+                Event::Signal(signal) => return Some(signal),
+                Event::Input(_) => events.read_key(),
+                event => hear(model, event),
+            }
         }
-    }
-    None
+        None
+    })
 }
 
 /// No key is read meanwhile, so whatever the user types goes to their shell.
@@ -186,7 +185,7 @@ fn attach(name: &Name, screen: &mut Screen, events: &Events, model: &mut Model) 
             None => {}
         }
     }
-    if let Some(signal) = signal_on_its_way(events, model) {
+    if let Some(signal) = await_front(events, model) {
         return Ok(Some(signal));
     }
     // What went wrong is on the screen, which the overview would cover.

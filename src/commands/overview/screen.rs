@@ -10,7 +10,6 @@ use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use ratatui::crossterm::{cursor, execute, style};
 use ratatui::{Frame, Terminal};
-use rustix::process::Signal;
 use unpark_terminal::job;
 
 /// A panic's hook has to know this too.
@@ -60,10 +59,9 @@ impl Screen {
         Ok(execute!(io::stdout(), style::Print(format!("\r\n{line}\r\n")))?)
     }
 
-    /// Stops this job until the user's shell continues it.
     pub fn suspend(&mut self) -> Result<()> {
         restore();
-        Ok(rustix::process::kill_current_process_group(Signal::TSTP)?)
+        Ok(job::suspend()?)
     }
 }
 
