@@ -189,8 +189,7 @@ fn forward_keys(uplink: Uplink) {
         let mut keyboard = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let (mut keys, mut frame) = ([0; 4096], Vec::new());
         loop {
-            // A job that waits in a read is stopped again as soon as it is woken in the background, even to be ended.
-            let _ = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&keyboard, PollFlags::IN)], None));
+            job::await_input();
             match keyboard.read(&mut keys) {
                 Ok(length @ 1..) => {
                     frame.clear();

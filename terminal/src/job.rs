@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Signal, kill_current_process_group};
 
 /// How long a signal that has been sent may take to be heard of.
@@ -33,4 +34,18 @@ pub fn await_front(mut signal_within: impl FnMut(Duration) -> Option<i32>) -> Op
         }
         signal
     })
+}
+
+/// Waits until there is a key to read. A job that waits in the read itself is stopped again as soon as it is woken in the
+/// background, even to be ended.
+pub fn await_input() {
+    let keyboard = std::io::stdin();
+    // The read that follows reports any failure.
+    let wait = || _ = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&keyboard, PollFlags::IN)], None));
+    wait();
+    // That key was the shell's, and may have been the end of `kill %1`.
+    if is_in_background() {
+        std::thread::sleep(SIGNAL_COMES_IN);
+        wait();
+    }
 }
